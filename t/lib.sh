@@ -14,7 +14,8 @@
 # how it knows the processes that a case has started.
 #
 # It sets ROOT (the checkout), PENSTOCK_BUILD, SCRATCH (a folder that lasts as
-# long as the file runs) and PATH (the built programs and t/tools). It reads:
+# long as the file runs) and PATH (the built programs and t/tools).
+# t/rigs/lib.sh adds real servers. It reads:
 #
 #	TIME_LIMIT=N	seconds that a case may take (120)
 #	WAIT_LIMIT=N	seconds that wait_until may take (30)
@@ -37,6 +38,9 @@ export ROOT PENSTOCK_BUILD SCRATCH PATH LC_ALL=C PYTHONDONTWRITEBYTECODE=1
 export no_proxy=127.0.0.1,localhost,::1
 unset HDFSPUT_DEST HADOOP_CONF_DIR
 chmod 755 "$SCRATCH" # Some cases and servers run as another user.
+
+# shellcheck source=t/rigs/lib.sh
+. "$ROOT/t/rigs/lib.sh"
 
 t_count=0
 t_failed=0
@@ -69,6 +73,7 @@ check() {
 	(t_run_case "$2") </dev/null >>"$t_log" 2>&1
 	t_status=$?
 	t_sweep "$t_case/spared"
+	rig_halt_all "$t_case/rigs"
 
 	for t_report in "$t_case"/sanitizer.*; do
 		[ -e "$t_report" ] && cat "$t_report" >>"$t_log" && t_status=1
@@ -244,6 +249,8 @@ t_remove() {
 
 t_cleanup() {
 	t_sweep /dev/null
+	[ -z "${t_case-}" ] || rig_halt_all "$t_case/rigs"
+	rig_halt_all "$SCRATCH/rigs"
 	t_remove "$SCRATCH"
 }
 
