@@ -9,6 +9,7 @@
 # Exit status 69 means that the server cannot be had on this machine.
 
 rig_cache=${PENSTOCK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/penstock}
+# shellcheck disable=SC2034 # For the rigs.
 rig_java_opts=${RIG_JAVA_OPTS:--Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData}
 rig_scripts=${rig_scripts:-$(dirname "$0")}
 
@@ -169,12 +170,12 @@ rig_halt() {
 }
 
 # rig_halt_all FOLDER: kills the processes of every rig in FOLDER.
-rig_halt_all() (
+rig_halt_all() {
 	for rig_file in "$1"/*/*.pid; do
 		rig_dir=${rig_file%/*}
 		[ ! -e "$rig_file" ] || rig_halt KILL "$(basename "$rig_file" .pid)"
 	done
-)
+}
 
 # rig_await COMMAND...: waits until COMMAND succeeds. If a process of the rig dies
 # first, or three minutes pass, it shows the logs and exits.

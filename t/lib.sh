@@ -146,6 +146,7 @@ wait_until() {
 # starts out ignored; `env --default-signal PROGRAM` undoes that.
 spawn() {
 	eval "$1" &
+	# shellcheck disable=SC2034 # For the caller.
 	pid=$!
 }
 
