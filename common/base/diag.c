@@ -1,0 +1,71 @@
+#include "base/diag.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/stats.h"
+
+const char *diag_program = "penstock";
+bool diag_verbose;
+
+enum kind {
+	NOTE,
+	TROUBLE,
+	USAGE,
+};
+
+__attribute__((format(printf, 2, 0))) static void say(enum kind kind, const char *format,
+                                                      va_list args)
+{
+	int cause = errno;
+	char text[1800];
+	char line[2048];
+
+	vsnprintf(text, sizeof(text), format, args);
+	for (char *c = text; *c; c++)
+		if ((unsigned char)*c < ' ' || *c == 0x7f)
+			*c = '?';
+	if (kind == TROUBLE)
+		stats_set_error(text);
+	if (kind == USAGE)
+		snprintf(line, sizeof(line), "%s: %s; try '%s --help'\n", diag_program, text,
+		         diag_program);
+	else
+		snprintf(line, sizeof(line), "%s: %s\n", diag_program, text);
+	io_write(STDERR_FILENO, line, strlen(line));
+	errno = cause;
+}
+
+#define SAY(kind, format)                                                                          \
+	do {                                                                                       \
+		va_list args;                                                                      \
+		va_start(args, format);                                                            \
+		say(kind, format, args);                                                           \
+		va_end(args);                                                                      \
+	} while (0)
+
+void diag_note(const char *format, ...)
+{
+	SAY(NOTE, format);
+}
+
+void diag_warn(const char *format, ...)
+{
+	SAY(TROUBLE, format);
+}
+
+void die(enum status status, const char *format, ...)
+{
+	SAY(TROUBLE, format);
+	_exit((int)status);
+}
+
+void die_usage(const char *format, ...)
+{
+	SAY(USAGE, format);
+	_exit(STATUS_USAGE);
+}
