@@ -43,7 +43,8 @@ static void print_help(const struct cli *cli)
 		                      : printf("      --%s", o->name);
 
 		if (o->argument)
-			width += printf(o->kind == CLI_KIND_OPTIONAL ? "[=%s]" : " %s", o->argument);
+			width +=
+				printf(o->kind == CLI_KIND_OPTIONAL ? "[=%s]" : " %s", o->argument);
 		printf("%*s%s\n", width < HELP_COLUMN - 1 ? HELP_COLUMN - width : 2, "", o->help);
 	}
 	printf("\nexample: %s\n", cli->example);

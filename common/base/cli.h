@@ -61,8 +61,9 @@ struct cli {
 	const char *usage; /* what follows the name; one line for each form */
 	const char *purpose;
 	const char *example;
-	const struct cli_option *options; /* up to CLI_END; --help, --version, --verbose are added */
-	bool options_first;               /* the first operand ends the options, as for a command */
+	const struct cli_option
+		*options;   /* up to CLI_END; --help, --version, --verbose are added */
+	bool options_first; /* the first operand ends the options, as for a command */
 };
 
 /* The first call of main. Names the program, publishes its counters and returns the operands. */

@@ -1,4 +1,5 @@
-/* A hash table from bytes to pointers. It copies keys and never frees values. Zeroed, it is empty. */
+/* A hash table from bytes to pointers. It copies keys and never frees values. Zeroed, it is empty.
+ */
 #pragma once
 
 #include "base/buf.h"

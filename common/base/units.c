@@ -51,9 +51,9 @@ static bool parse_scaled(const char *text, const struct unit *units, size_t coun
 bool units_parse_size(const char *text, uint64_t *bytes)
 {
 	static const struct unit units[] = {
-		{ "", 1 },      { "B", 1 },         { "K", KIB },        { "KB", KIB },
-		{ "KiB", KIB }, { "M", MIB },       { "MB", MIB },       { "MiB", MIB },
-		{ "G", GIB },   { "GB", GIB },      { "GiB", GIB },      { "T", KIB * GIB },
+		{ "", 1 },           { "B", 1 },           { "K", KIB },   { "KB", KIB },
+		{ "KiB", KIB },      { "M", MIB },         { "MB", MIB },  { "MiB", MIB },
+		{ "G", GIB },        { "GB", GIB },        { "GiB", GIB }, { "T", KIB * GIB },
 		{ "TB", KIB * GIB }, { "TiB", KIB * GIB },
 	};
 

@@ -2,7 +2,8 @@
  * A program's input: standard input or files, cut into batches of whole lines, with the marks of a
  * Penstock writer and the way back for receipts. It never blocks on a pipe. The loop is:
  *
- *	switch (inlet_next(in, &batch)) { ... case INLET_IDLE: inlet_watch(in, &w); waiter_wait(&w); }
+ *	switch (inlet_next(in, &batch)) { ... case INLET_IDLE: inlet_watch(in, &w); waiter_wait(&w);
+ *}
  *
  * A stage that has no room for input calls inlet_pump and inlet_watch_control instead, so that
  * receipts and stop requests keep flowing. The inlet passes a requested stop upstream, and then

@@ -158,7 +158,8 @@ void record_write(const struct record *r, struct buf *out)
 	if (field) {
 		buf_add_span(out, SPAN("@@"));
 		if (escape)
-			buf_add_span(out, r->field.len ? SPAN(ESCAPED_PAIR " ") : SPAN(ESCAPED_PAIR));
+			buf_add_span(out,
+			             r->field.len ? SPAN(ESCAPED_PAIR " ") : SPAN(ESCAPED_PAIR));
 		buf_add_span(out, r->field);
 		buf_add_byte(out, '\t');
 	}

@@ -64,8 +64,8 @@ bool record_get(struct record *r, struct span name, struct span *value);
 void record_set(struct record *r, struct span name, struct span value);
 
 /*
- * Adds a header without looking for its name, so a source can add any number in linear time. Neither
- * span may have come from r.
+ * Adds a header without looking for its name, so a source can add any number in linear time.
+ * Neither span may have come from r.
  */
 void record_append(struct record *r, struct span name, struct span value);
 

@@ -43,8 +43,8 @@ static const char *parse_header(struct part *part, const char *p, const char *wh
 		die_usage("'%%{%s' in %s is neither %%{header} nor %%{header:-default}", p, what);
 	part->kind = HEADER;
 	part->name = span_between(p, name_end);
-	buf_add_span(&part->text,
-	             name_end == close ? SPAN(TEMPLATE_UNKNOWN) : span_between(name_end + 2, close));
+	buf_add_span(&part->text, name_end == close ? SPAN(TEMPLATE_UNKNOWN)
+	                                            : span_between(name_end + 2, close));
 	return close + 1;
 }
 
@@ -53,7 +53,9 @@ static const char *parse_host(struct part *part, const char *p, const char *what
 	static const struct {
 		const char *word;
 		const char *(*lookup)(void);
-	} hosts[] = { { "localhost]", host_name }, { "ip]", host_address }, { "fqdn]", host_fqdn } };
+	} hosts[] = { { "localhost]", host_name },
+		      { "ip]", host_address },
+		      { "fqdn]", host_fqdn } };
 
 	for (size_t i = 0; i < COUNT_OF(hosts); i++) {
 		if (!strncasecmp(p, hosts[i].word, strlen(hosts[i].word))) {
@@ -132,7 +134,8 @@ static void fill_times(struct template *t, int64_t wall)
 
 	localtime_r(&seconds, &tm);
 	if (t->round >= SECOND) {
-		/* On the clock face, so that a day on which the offset changes rounds like any other. */
+		/* On the clock face, so that a day on which the offset changes rounds like any
+		 * other. */
 		int of_day = (tm.tm_hour * 60 + tm.tm_min) * 60 + tm.tm_sec;
 		int excess = of_day % (int)(t->round / SECOND);
 

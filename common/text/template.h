@@ -16,8 +16,8 @@ typedef void template_quote_fn(struct buf *out, struct span value);
 struct template;
 
 /*
- * An unknown escape is a usage error, in which what names the text. quote may be NULL. round, unless
- * 0, floors times to a multiple of itself within the local day.
+ * An unknown escape is a usage error, in which what names the text. quote may be NULL. round,
+ * unless 0, floors times to a multiple of itself within the local day.
  */
 struct template *template_compile(const char *text, const char *what, template_quote_fn *quote,
                                   int64_t round);
