@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,6 +19,13 @@ enum kind {
 	USAGE,
 };
 
+bool diag_on_screen(void)
+{
+	const char *terminal = getenv("TERM");
+
+	return terminal && strcmp(terminal, "dumb") != 0 && isatty(STDERR_FILENO);
+}
+
 __attribute__((format(printf, 2, 0))) static void say(enum kind kind, const char *format,
                                                       va_list args)
 {
@@ -31,11 +39,15 @@ __attribute__((format(printf, 2, 0))) static void say(enum kind kind, const char
 			*c = '?';
 	if (kind == TROUBLE)
 		stats_set_error(text);
+
+	/* Some stage's progress bar may be on this line. */
+	const char *erase = diag_on_screen() ? DIAG_ERASE : "";
+
 	if (kind == USAGE)
 		snprintf(line, sizeof(line), "%s: %s; try '%s --help'\n", diag_program, text,
 		         diag_program);
 	else
-		snprintf(line, sizeof(line), "%s: %s\n", diag_program, text);
+		snprintf(line, sizeof(line), "%s%s: %s\n", erase, diag_program, text);
 	io_write(STDERR_FILENO, line, strlen(line));
 	errno = cause;
 }

@@ -28,6 +28,10 @@ enum status {
 extern const char *diag_program;
 extern bool diag_verbose;
 
+/* Whether stderr is a terminal that understands DIAG_ERASE, which clears the rest of the line. */
+bool diag_on_screen(void);
+#define DIAG_ERASE "\033[K"
+
 /* News that is no error. */
 PRINTF_LIKE(1) void diag_note(const char *format, ...);
 
