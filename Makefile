@@ -1,6 +1,6 @@
 # A program is cmd/NAME.c or the folder cmd/NAME/. A source file names the libraries that it needs,
 # itself or through common/, in a line "/* Needs: LIBRARY... */". Whatever needs a library that is
-# missing is left out of the build.
+# missing is left out of the build. Those in BASICS need no such line.
 #
 # Switches: WERROR=1, SANITIZE=address,undefined, and B=FOLDER to build elsewhere.
 
@@ -26,15 +26,16 @@ TEST_SOURCES := $(wildcard t/unit/*.c t/tools/*.c)
 NEEDS := $(shell awk '/^\/\* Needs: / { for (i = 3; i < NF; i++) print FILENAME ":" $$i }' \
 	$(wildcard cmd/*.c cmd/*/*.c) $(COMMON) $(TEST_SOURCES) </dev/null)
 needs_of = $(sort $(foreach f,$1,$(patsubst $f:%,%,$(filter $f:%,$(NEEDS)))))
-LIBRARIES := $(sort libxxhash $(foreach pair,$(NEEDS),$(lastword $(subst :, ,$(pair)))))
+BASICS = libxxhash libzstd zlib
+LIBRARIES := $(sort $(BASICS) $(foreach pair,$(NEEDS),$(lastword $(subst :, ,$(pair)))))
 MISSING := $(shell for l in $(filter-out libjq,$(LIBRARIES)); do \
 	$(PKG_CONFIG) --exists $$l || echo $$l; done; \
 	$(CC) $(CPPFLAGS) -E -include jq.h -x c /dev/null >/dev/null 2>&1 || echo libjq)
-lacks = $(filter $(MISSING),libxxhash $(call needs_of,$1))
+lacks = $(filter $(MISSING),$(BASICS) $(call needs_of,$1))
 buildable = $(foreach f,$1,$(if $(call lacks,$f),,$f))
 pkg = $(if $2,$(shell $(PKG_CONFIG) $1 $2))
 libs_of = $(if $(filter libjq,$(call needs_of,$1)),-ljq) \
-	$(call pkg,--libs,$(filter-out libjq,$(call needs_of,$1))) -lm $(LDLIBS)
+	$(call pkg,--libs,$(BASICS) $(filter-out libjq,$(call needs_of,$1))) -lm $(LDLIBS)
 
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' -Icommon \
 	$(call pkg,--cflags,$(filter-out libjq $(MISSING),$(LIBRARIES))) \
