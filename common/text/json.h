@@ -55,8 +55,8 @@ bool json_string_is(struct span value, struct span bytes);
 struct span json_text(struct span value, struct buf *scratch);
 
 /*
- * Reads the escape at the start of *rest, which lies inside a string, and moves past it. Returns the
- * length of what it stands for, or 0 if it is no escape.
+ * Reads the escape at the start of *rest, which lies inside a string, and moves past it. Returns
+ * the length of what it stands for, or 0 if it is no escape.
  */
 size_t json_unescape(struct span *rest, char bytes[4]);
 
@@ -65,6 +65,12 @@ bool json_integer(struct span value, int64_t *number);
 
 /* Appends bytes as a quoted string. False if some were not UTF-8, and so became U+FFFD. */
 bool json_add_string(struct buf *out, struct span bytes);
+
+/* Appends bytes as the inside of a string, whether they are UTF-8 or not. */
+void json_add_escaped(struct buf *out, struct span bytes);
+
+/* How many bytes at the start are well-formed UTF-8. */
+size_t json_utf8_prefix(struct span bytes);
 
 /* For the same look-up in many texts. */
 struct json_path;

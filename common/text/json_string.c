@@ -1,0 +1,169 @@
+/* JSON strings, to bytes and from bytes. */
+#include "text/json_scan.h"
+
+#define REPLACEMENT 0xfffd
+
+/* The code unit of a \uXXXX at the start of s, or -1. */
+static int code_unit(struct span s)
+{
+	int unit = 0;
+
+	if (s.len < 6 || s.data[0] != '\\' || s.data[1] != 'u')
+		return -1;
+	for (int i = 2; i < 6; i++) {
+		int digit = s.data[i] - '0', letter = (s.data[i] | 0x20) - 'a';
+
+		if (digit >= 0 && digit <= 9)
+			unit = unit << 4 | digit;
+		else if (letter >= 0 && letter < 6)
+			unit = unit << 4 | (letter + 10);
+		else
+			return -1;
+	}
+	return unit;
+}
+
+static size_t encode_utf8(int point, char bytes[4])
+{
+	static const unsigned char lead[] = { 0, 0, 0xc0, 0xe0, 0xf0 };
+	size_t len = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+
+	for (size_t i = len - 1; i; i--, point >>= 6)
+		bytes[i] = (char)(0x80 | (point & 0x3f));
+	bytes[0] = (char)(lead[len] | point);
+	return len;
+}
+
+static const char escape_letters[] = "\"\\bfnrt/", escape_bytes[] = "\"\\\b\f\n\r\t/";
+
+size_t json_unescape(struct span *rest, char bytes[4])
+{
+	int point = code_unit(*rest);
+
+	if (point < 0) {
+		const char *letter = NULL;
+
+		if (rest->len >= 2)
+			letter = memchr(escape_letters, rest->data[1], sizeof(escape_letters) - 1);
+		if (!letter)
+			return 0;
+		bytes[0] = escape_bytes[letter - escape_letters];
+		*rest = span_skip(*rest, 2);
+		return 1;
+	}
+	*rest = span_skip(*rest, 6);
+	if (point >= 0xd800 && point < 0xe000) {
+		int low = code_unit(*rest);
+
+		if (point >= 0xdc00 || low < 0xdc00 || low >= 0xe000)
+			return encode_utf8(REPLACEMENT, bytes);
+		point = 0x10000 + ((point - 0xd800) << 10) + (low - 0xdc00);
+		*rest = span_skip(*rest, 6);
+	}
+	return encode_utf8(point, bytes);
+}
+
+bool json_string_is(struct span value, struct span bytes)
+{
+	return json_type(value) == JSON_STRING &&
+	       json_string_match(value.data + 1, span_end(value), bytes);
+}
+
+struct span json_text(struct span value, struct buf *scratch)
+{
+	if (json_type(value) != JSON_STRING)
+		return value;
+
+	struct span rest = { value.data + 1, value.len - 2 };
+	const char *escape = memchr(rest.data, '\\', rest.len);
+
+	if (!escape)
+		return rest;
+	scratch->len = 0;
+	do {
+		buf_add_span(scratch, span_between(rest.data, escape));
+		rest = span_between(escape, span_end(rest));
+		scratch->len += json_unescape(&rest, buf_room(scratch, 4));
+	} while ((escape = memchr(rest.data, '\\', rest.len)));
+	buf_add_span(scratch, rest);
+	return buf_span(scratch);
+}
+
+/* The length of the well-formed sequence of two to four bytes at the start of s, or 0. */
+static size_t sequence_length(struct span s)
+{
+	const unsigned char *p = (const unsigned char *)s.data;
+	size_t len = p[0] < 0xe0 ? 2 : p[0] < 0xf0 ? 3 : 4;
+
+	if (p[0] < 0xc2 || p[0] > 0xf4 || s.len < len)
+		return 0;
+	for (size_t i = 1; i < len; i++)
+		if ((p[i] & 0xc0) != 0x80)
+			return 0;
+	/* Overlong forms, surrogates, and what lies beyond U+10FFFF. */
+	if ((p[0] == 0xe0 && p[1] < 0xa0) || (p[0] == 0xf0 && p[1] < 0x90) ||
+	    (p[0] == 0xed && p[1] >= 0xa0) || (p[0] == 0xf4 && p[1] >= 0x90))
+		return 0;
+	return len;
+}
+
+size_t json_utf8_prefix(struct span bytes)
+{
+	size_t at = 0;
+
+	while (at < bytes.len) {
+		uint64_t word = UINT64_MAX;
+		size_t len = 1;
+
+		if (bytes.len - at >= sizeof(word))
+			memcpy(&word, bytes.data + at, sizeof(word));
+		if (!(word & 0x8080808080808080u))
+			len = sizeof(word);
+		else if (bytes.data[at] & 0x80 && !(len = sequence_length(span_skip(bytes, at))))
+			break;
+		at += len;
+	}
+	return at;
+}
+
+void json_add_escaped(struct buf *out, struct span bytes)
+{
+	size_t start = 0;
+
+	for (size_t at = 0; at < bytes.len; at++) {
+		unsigned char byte = bytes.data[at];
+
+		if (byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7f)
+			continue;
+
+		const char *known = memchr(escape_bytes, byte, sizeof(escape_bytes) - 1);
+
+		buf_add(out, bytes.data + start, at - start);
+		start = at + 1;
+		if (known)
+			buf_add(out, (char[]){ '\\', escape_letters[known - escape_bytes] }, 2);
+		else
+			buf_printf(out, "\\u%04x", byte);
+	}
+	if (start < bytes.len)
+		buf_add_span(out, span_skip(bytes, start));
+}
+
+bool json_add_string(struct buf *out, struct span bytes)
+{
+	bool faithful = true;
+
+	buf_add_byte(out, '"');
+	while (bytes.len) {
+		size_t good = json_utf8_prefix(bytes);
+
+		json_add_escaped(out, (struct span){ bytes.data, good });
+		if (good == bytes.len)
+			break;
+		out->len += encode_utf8(REPLACEMENT, buf_room(out, 4));
+		bytes = span_skip(bytes, good + 1);
+		faithful = false;
+	}
+	buf_add_byte(out, '"');
+	return faithful;
+}
