@@ -7,7 +7,8 @@
  */
 #pragma once
 
-#include "base/buf.h"
+#include "base/cli.h"
+#include "text/record.h"
 
 struct regex;
 
@@ -49,3 +50,21 @@ unsigned regex_group_named(const struct regex *re, struct span name);
 
 /* re may be NULL. */
 void regex_free(struct regex *re);
+
+/* The rest is for filters. */
+
+#define REGEX_LIMIT_REASON "the regex reached its limit"
+
+#define REGEX_OPTIONS(header, caseless)                                                            \
+	CLI_TEXT('H', "header", "NAME", &(header), "match this header, not the body"),             \
+		CLI_FLAG('i', "ignore-case", &(caseless),                                          \
+	                 "let capital and small letters match each other")
+
+/* What to match: the header of that name, or the body's text if it is empty. False if missing. */
+static inline bool regex_subject(struct record *rec, struct span header, struct span *subject)
+{
+	if (header.len)
+		return record_get(rec, header, subject);
+	*subject = record_text(rec);
+	return true;
+}
