@@ -62,10 +62,21 @@ bench: test-tools
 lint:
 	scripts/lint
 
+# $1 is DESTDIR and $2 is PREFIX.
+define install_into
+	install -D -t '$1$2/bin' $(BINARIES)
+	install -D -m 644 -t '$1$2/share/man/man1' $(PROGRAMS:%=man/%.1)
+	install -D -m 644 -t '$1$2/share/man/man7' man/*.7
+	scripts/package/install-extras '$1' '$2' $(PROGRAMS)
+endef
+
 install: all
-	install -D -t '$(DESTDIR)$(PREFIX)/bin' $(BINARIES)
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man1' $(PROGRAMS:%=man/%.1)
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man7' man/*.7
+	$(call install_into,$(DESTDIR),$(PREFIX))
+
+deb: all
+	rm -rf '$(B)/deb'
+	$(call install_into,$(B)/deb/debian/penstock,/usr)
+	scripts/package/make-deb '$(B)' $(VERSION)
 
 clean:
 	rm -rf '$(B)'
@@ -106,6 +117,6 @@ $(B)/flags: FORCE
 
 -include $(wildcard $(B)/obj/*/*.d $(B)/obj/*/*/*.d)
 
-.PHONY: all test-tools test bench lint install clean cflags FORCE
+.PHONY: all test-tools test bench lint install deb clean cflags FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
