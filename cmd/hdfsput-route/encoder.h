@@ -13,7 +13,12 @@ enum encoder_format {
 	FORMAT_SEQUENCE_TEXT, /* of LongWritable and Text, as Flume's writeFormat=Text */
 };
 
-enum encoder_codec { CODEC_NONE, CODEC_ZSTD, CODEC_GZIP, CODEC_SNAPPY };
+enum encoder_codec {
+	CODEC_NONE,
+	CODEC_ZSTD,
+	CODEC_GZIP,
+	CODEC_SNAPPY
+};
 
 /* For cli_choose: text, sequence, sequence-text; and none, zstd, gzip, snappy. */
 extern const char *const encoder_format_names[];
@@ -34,11 +39,11 @@ static inline bool encoder_is_plain(struct encoding e)
 const char *encoder_suffix(struct encoding e);
 
 void encoder_stage_pair(enum encoder_format format, struct buf *out, struct span body,
-			int64_t time);
+                        int64_t time);
 
 /* Appends a record's staged form. time is its event time, which only a SequenceFile keeps. */
 static inline void encoder_stage(enum encoder_format format, struct buf *out, struct span body,
-				 int64_t time)
+                                 int64_t time)
 {
 	if (format != FORMAT_TEXT) {
 		encoder_stage_pair(format, out, body, time);

@@ -14,7 +14,7 @@
 struct store_options {
 	const char *user, *proxy_user;
 	bool kerberos;
-	const char *keytab, *token_file, *password_file;
+	const char *keytab, *principal, *token_file, *password_file;
 	const char *ca_file, *cert_file, *key_file;
 	uint64_t replication, block_size;
 	const char *permission;
@@ -29,6 +29,7 @@ struct store_options {
 	CLI_TEXT(0, "proxy-user", "NAME", &(o)->proxy_user, "act on behalf of NAME"), \
 	CLI_FLAG(0, "kerberos", &(o)->kerberos, "log in with the ticket cache (when asked to)"), \
 	CLI_TEXT(0, "keytab", "FILE", &(o)->keytab, "get and renew Kerberos tickets from FILE"), \
+	CLI_TEXT(0, "principal", "NAME", &(o)->principal, "who to be with --keytab (its first entry)"), \
 	CLI_TEXT(0, "token-file", "FILE", &(o)->token_file, "log in with this delegation token"), \
 	CLI_TEXT(0, "password-file", "FILE", &(o)->password_file, \
 		 "log in to a gateway with --user and this password"), \
@@ -50,8 +51,7 @@ char *store_split(const char *dest, const char **path);
 
 /*
  * address is from store_split, in this run or an earlier one; options must outlive the store.
- * Nothing is sent yet. Unusable options or site files end the process. Call it from the main thread,
- * and for the first time before there are others: --keytab sets the environment.
+ * Nothing is sent yet. Unusable options or site files end the process.
  */
 struct store *store_open(const char *address, const struct store_options *options);
 void store_close(struct store *store);
@@ -71,8 +71,8 @@ enum store_outcome {
 
 /* Filled in for every outcome but STORE_DONE. */
 struct store_error {
-	bool bad_path;  /* the cluster will never take this path, as things stand */
-	char text[768]; /* the action, the path, the cause and the remedy; no secrets */
+	bool bad_path;   /* the cluster will never take this path, as things stand */
+	char text[1024]; /* the action, the path, the cause and the remedy; no secrets */
 };
 
 struct store_file {
@@ -89,21 +89,21 @@ struct store_file {
  * after STORE_REFUSED this request has left nothing there.
  */
 enum store_outcome store_upload(struct store *store, const char *path, int fd, uint64_t length,
-				struct store_file *file, struct store_error *error);
+                                struct store_file *file, struct store_error *error);
 
 /* The same for a few bytes in memory, or none. */
 enum store_outcome store_put(struct store *store, const char *path, struct span bytes,
-			     struct store_file *file, struct store_error *error);
+                             struct store_file *file, struct store_error *error);
 
 /*
  * Adds length bytes of fd, from offset, to a file that is offset bytes long, and checks the new
  * length. HDFS cannot be asked to sync an append.
  */
 enum store_outcome store_append(struct store *store, const char *path, int fd, uint64_t offset,
-				uint64_t length, struct store_error *error);
+                                uint64_t length, struct store_error *error);
 
 enum store_outcome store_stat(struct store *store, const char *path, struct store_file *file,
-			      struct store_error *error);
+                              struct store_error *error);
 
 /*
  * Never overwrites. STORE_ABSENT is HDFS's "false", which it says alike when from is missing (as
@@ -111,14 +111,14 @@ enum store_outcome store_stat(struct store *store, const char *path, struct stor
  * directory the file moves into it. So whatever the outcome, look at both names.
  */
 enum store_outcome store_rename(struct store *store, const char *from, const char *to,
-				struct store_error *error);
+                                struct store_error *error);
 
 /*
  * Sets a file's modification time to what store_stat gave. STORE_DONE proves that the NameNode is
  * active and has synced every earlier change, such as a rename whose answer was lost.
  */
 enum store_outcome store_confirm(struct store *store, const char *path,
-				 const struct store_file *file, struct store_error *error);
+                                 const struct store_file *file, struct store_error *error);
 
 /* A file or an empty directory. STORE_ABSENT if there was none. */
 enum store_outcome store_delete(struct store *store, const char *path, struct store_error *error);
@@ -127,10 +127,10 @@ enum store_outcome store_mkdirs(struct store *store, const char *path, struct st
 
 /* Calls each for every entry of a directory, in order of name. It may use the store. */
 enum store_outcome store_list(struct store *store, const char *path,
-			      void (*each)(const char *name, const struct store_file *file,
-					   void *arg),
-			      void *arg, struct store_error *error);
+                              void (*each)(const char *name, const struct store_file *file,
+                                           void *arg),
+                              void *arg, struct store_error *error);
 
 /* Appends the whole of a small file to out. */
 enum store_outcome store_read(struct store *store, const char *path, struct buf *out,
-			      struct store_error *error);
+                              struct store_error *error);

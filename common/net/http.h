@@ -1,5 +1,5 @@
 /*
- * Blocking HTTP and HTTPS requests, on libcurl. A client keeps its connections and cookies between
+ * Blocking HTTP and HTTPS requests, on libcurl. A client keeps its connections between
  * requests, and serves one thread at a time: for several requests at once, open one for each.
  * Redirects are never followed. A program that uses this needs libcurl.
  */
@@ -17,6 +17,8 @@ struct http_options {
 	/* Asked at least once a second, from the requesting thread. True abandons the request. */
 	bool (*cancelled)(void *arg);
 	void *arg;
+
+	_Atomic uint64_t *sent; /* has the bytes of bodies added to it as they go */
 };
 
 struct http_request {
@@ -24,12 +26,13 @@ struct http_request {
 	const char *url;
 	const char *const *headers; /* "Name: value", up to a NULL; or NULL */
 	const char *login;          /* "USER:PASSWORD" for Basic authentication, or NULL */
-	bool negotiate;             /* answer a challenge with Kerberos (SPNEGO) */
+	bool negotiate;             /* log in with this thread's Kerberos tickets (SPNEGO) */
 
 	/* libcurl repeats a request whose reused connection dies unanswered. This forbids it. */
 	bool once;
 
-	/* The body of a PUT or POST: these bytes or, if file.length is not 0, that part of a file. */
+	/* The body of a PUT or POST: these bytes or, if file.length is not 0, that part of a file.
+	 */
 	struct span body;
 	struct {
 		int fd;
@@ -49,6 +52,7 @@ enum http_result {
 /* It starts zeroed, and may be used again. */
 struct http_reply {
 	long status;
+	bool negotiable;     /* a 401 offers SPNEGO */
 	struct buf body;     /* a longer one than HTTP_REPLY_LIMIT counts as no answer */
 	struct buf location; /* where a redirect points, as an absolute URL; or empty */
 	char error[256];     /* why there is no answer; it never holds the URL's query */
@@ -60,14 +64,19 @@ struct http *http_open(const struct http_options *options);
 void http_close(struct http *http);
 
 enum http_result http_send(struct http *http, const struct http_request *request,
-			   struct http_reply *reply);
+                           struct http_reply *reply);
 void http_reply_free(struct http_reply *reply);
+
+/* A URL's "SCHEME://HOST:PORT", or its host alone, for the caller to free. NULL if it is no URL. */
+char *http_origin(const char *url);
+char *http_host(const char *url);
 
 /* Appends s, percent-encoded to be one path component or query value. */
 void http_add_escaped(struct buf *url, struct span s);
 
 /*
- * The first line of a file that holds a password or a token, without a byte-order mark or line
- * ending, for the caller to free. NULL leaves the cause in errno, which is ENODATA if it is empty.
+ * The first line with text in a file that holds a password or a token, without a byte-order mark or
+ * line ending, for the caller to free. NULL leaves the cause in errno, which is ENODATA if it is
+ * empty.
  */
 char *http_read_secret(const char *path);
