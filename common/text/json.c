@@ -203,3 +203,13 @@ bool json_integer(struct span value, int64_t *number)
 	*number = (int64_t)(negative ? -size : size);
 	return true;
 }
+
+void json_add_compact(struct buf *out, struct span value)
+{
+	const char *end = span_end(value);
+
+	for (const char *p = value.data, *next; p < end; p = skip_space(next, end)) {
+		next = *p == '"' ? json_skip(p, end) : p + 1;
+		buf_add_span(out, span_between(p, next));
+	}
+}

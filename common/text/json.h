@@ -60,6 +60,12 @@ struct span json_text(struct span value, struct buf *scratch);
  */
 size_t json_unescape(struct span *rest, char bytes[4]);
 
+/* Returns how many bytes the code point takes. */
+size_t json_encode_utf8(int point, char bytes[4]);
+
+/* Appends value without the white space between its tokens. */
+void json_add_compact(struct buf *out, struct span value);
+
 /* False unless value is a whole number, written in digits alone, that fits. */
 bool json_integer(struct span value, int64_t *number);
 

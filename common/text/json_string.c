@@ -23,7 +23,7 @@ static int code_unit(struct span s)
 	return unit;
 }
 
-static size_t encode_utf8(int point, char bytes[4])
+size_t json_encode_utf8(int point, char bytes[4])
 {
 	static const unsigned char lead[] = { 0, 0, 0xc0, 0xe0, 0xf0 };
 	size_t len = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
@@ -56,11 +56,11 @@ size_t json_unescape(struct span *rest, char bytes[4])
 		int low = code_unit(*rest);
 
 		if (point >= 0xdc00 || low < 0xdc00 || low >= 0xe000)
-			return encode_utf8(REPLACEMENT, bytes);
+			return json_encode_utf8(REPLACEMENT, bytes);
 		point = 0x10000 + ((point - 0xd800) << 10) + (low - 0xdc00);
 		*rest = span_skip(*rest, 6);
 	}
-	return encode_utf8(point, bytes);
+	return json_encode_utf8(point, bytes);
 }
 
 bool json_string_is(struct span value, struct span bytes)
@@ -160,7 +160,7 @@ bool json_add_string(struct buf *out, struct span bytes)
 		json_add_escaped(out, (struct span){ bytes.data, good });
 		if (good == bytes.len)
 			break;
-		out->len += encode_utf8(REPLACEMENT, buf_room(out, 4));
+		out->len += json_encode_utf8(REPLACEMENT, buf_room(out, 4));
 		bytes = span_skip(bytes, good + 1);
 		faithful = false;
 	}

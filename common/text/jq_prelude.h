@@ -1,0 +1,27 @@
+/*
+ * What goes before a user's jq program. libjq's builtins that print, parse or compare numbers know
+ * nothing of tags (jq_value.h), so the prelude shadows them with definitions that call back here.
+ */
+#pragma once
+
+#include <jq.h>
+
+#include "text/jq_value.h"
+#include "text/record.h"
+
+struct prelude {
+	struct values values;
+	struct record *record; /* for $headers */
+
+	/* The rest is private. */
+	jv request;
+	struct buf text;
+};
+
+/* Makes p, which is zeroed, answer the calls of jq's program. */
+void prelude_attach(struct prelude *p, jq_state *jq);
+
+/* Appends the text to compile for program. */
+void prelude_wrap(const char *program, struct buf *out);
+
+void prelude_free(struct prelude *p);
