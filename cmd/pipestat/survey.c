@@ -165,17 +165,23 @@ static double rate(uint64_t in_before, uint64_t in, uint64_t out_before, uint64_
 	return (double)(taken > given ? taken : given) * SECOND / (double)(time > 0 ? time : 1);
 }
 
-/* Pressure spreads upstream, so its cause is the last stage that shows any of its own. */
+/* Waiting spreads upstream, so its cause is the stage that is waited for more than it waits. */
 static void conclude(struct pipeline *p, int64_t time)
 {
+	int most = SAMPLES / 4;
+
 	EACH_STAGE(s, p) {
 		const struct stats *a = &s->first, *b = &s->last;
 
 		s->record_rate = rate(a->in, b->in, a->out, b->out, time);
 		s->byte_rate = rate(a->bytes_in, b->bytes_in, a->bytes_out, b->bytes_out, time);
-		if (stage_stoppage(s) ||
-		    (s->fed_blocked > SAMPLES / 2 && s->blocked <= SAMPLES / 2))
+
+		int own = stage_stoppage(s) ? SAMPLES + 1 : (int)s->fed_blocked - (int)s->blocked;
+
+		if (own >= most) {
+			most = own;
 			p->holdup = s;
+		}
 	}
 }
 
