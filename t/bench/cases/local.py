@@ -3,14 +3,28 @@
 import shlex
 from dataclasses import replace
 
-from harness import USUAL_SIZE, Job, case
+from harness import USUAL_SIZE, Job, Unavailable, case
 from harness.jobs import PROGRAMS, TO_FOLDER, copy_floor, delivered, local_pipeline
+
+
+def syslog_daemons(bench, check):
+    runner = "t/bench/syslog/run"
+    try:
+        bench.rig(runner, "fetch")
+    except Unavailable as reason:
+        bench.note(f"rsyslog and syslog-ng left out: {reason}")
+        return
+    size = f"$(stat -c %s {bench.log(camel=True)})"
+    for name in "rsyslog", "syslog-ng":
+        script = f"{shlex.quote(str(bench.root / runner))} {name} {bench.log()} {size}"
+        yield Job(f"{name}, with no syncs", script, check, slow=True)
 
 
 @case("local/3-routes", headline=True)
 def three_routes(bench):
     """The main pipeline into a local directory"""
-    bench.compare(local_pipeline(bench), copy_floor(bench.log()))
+    ours = local_pipeline(bench)
+    bench.compare(ours, copy_floor(bench.log()), *syslog_daemons(bench, ours.check))
 
 
 def many_routes(bench, routes):
