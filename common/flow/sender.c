@@ -239,6 +239,10 @@ static void pack_line(struct span line)
 		reject_line(line, reason);
 		return;
 	}
+	if (!loop.packed.len) {
+		stats->dropped++;
+		return;
+	}
 	if (e && e->parcel.data.len + loop.packed.len > s->max_bytes) {
 		entry_seal(e);
 		e = NULL;
@@ -431,7 +435,7 @@ static bool send_all(struct waiter *w)
 		int64_t last_try = NEVER;
 
 		send_parcels(can_read, w);
-		stats->stalled = loop.retry.failures || loop.trouble.failures;
+		stats->stalled = loop.oldest && (loop.retry.failures || loop.trouble.failures);
 		if (loop.oldest)
 			last_try = retry_give_up_at(s->give_up, loop.stuck_since,
 			                            inlet_ending(loop.in));

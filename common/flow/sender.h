@@ -40,11 +40,16 @@ struct parcel {
 	struct parcel_item *items;
 	size_t count; /* never 0 */
 	bool alone;   /* see sender_refused */
-	size_t user;  /* the transport's, while the parcel is out */
+
+	/* The transport's, while the parcel is out. */
+	size_t user;
+	int user_error;
 };
 
 struct sender {
-	/* Appends the record as the server wants it and returns NULL, or returns why to reject it.
+	/*
+	 * Appends the record to out, which is empty, as the server wants it and returns NULL; or
+	 * returns why to reject it. A record that comes to no bytes is counted as dropped.
 	 */
 	const char *(*pack)(struct record *rec, const struct place *place, struct buf *out,
 	                    void *arg);
