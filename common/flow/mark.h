@@ -32,6 +32,7 @@ enum mark_flag {
 	MARK_MORE = 1,    /* a part of a batch: the next mark goes on with it, under the same seq */
 	MARK_RESTART = 2, /* the first batch after a seek, which is always accepted */
 	MARK_RETIRE = 4,  /* the stream is finished for good, so its token can be forgotten */
+	MARK_RESENDABLE = 8, /* the tokens were stripped, but someone upstream can send it again */
 };
 
 /* Goes downstream with each batch, also with an empty one. */

@@ -176,7 +176,8 @@ static bool write_item(struct outlet *out, struct item *item)
 		return false;
 	if (item->message.kind == MESSAGE_MARK && !out->link.met && !(mark->flags & MARK_MORE))
 		queue_push(&out->written,
-		           &(struct written){ mark->seq, out->spout.written, mark->stream != 0 });
+		           &(struct written){ mark->seq, out->spout.written,
+		                              mark->stream || (mark->flags & MARK_RESENDABLE) });
 	return true;
 }
 
