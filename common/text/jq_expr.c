@@ -7,6 +7,8 @@
 
 struct expr {
 	struct json_path *path; /* or else jq */
+	char comparison;        /* '=' or '!' if the path is compared with operand */
+	struct buf operand;
 	jq_state *jq;
 	bool text;
 	struct prelude prelude;
@@ -62,6 +64,25 @@ static jv variables(struct expr *e, struct cli_list args)
 	                      jv_string("named"), named));
 }
 
+/* The scanner also answers the commonest test of all: PATH == "text", or != */
+static bool compile_plain(struct expr *e, const char *text)
+{
+	const char *sign = strpbrk(text, "=!");
+
+	if ((e->path = json_path_compile(text)) || !sign || sign[1] != '=')
+		return e->path;
+
+	struct span string = json_parse(span_of(sign + 2));
+	char *left = span_dup(span_between(text, sign));
+
+	if (json_type(string) == JSON_STRING && (e->path = json_path_compile(left))) {
+		e->comparison = *sign;
+		buf_add_span(&e->operand, json_text(string, &e->result));
+	}
+	free(left);
+	return e->path;
+}
+
 struct expr *expr_compile(const char *text, const struct expr_options *options)
 {
 	struct expr *e = xalloc(sizeof(*e));
@@ -69,7 +90,7 @@ struct expr *expr_compile(const char *text, const struct expr_options *options)
 
 	if (!text[strspn(text, " \t\r\n")])
 		die_usage("the jq expression is empty");
-	if (!options->text && (e->path = json_path_compile(text)))
+	if (!options->text && compile_plain(e, text))
 		return e;
 	if (!(e->jq = jq_init()))
 		out_of_memory(NULL);
@@ -132,17 +153,19 @@ enum expr_result expr_first(struct expr *e, struct record *rec, struct span *val
 {
 	if (!e->path)
 		return start(e, rec, value);
-	switch (json_find(rec->body, e->path, value)) {
-	case JSON_FOUND:
-		return EXPR_VALUE;
-	case JSON_ABSENT:
+
+	enum json_result found = json_find(rec->body, e->path, value);
+
+	if (found == JSON_INVALID || found == JSON_MISMATCH)
+		return found == JSON_INVALID ? EXPR_NOT_JSON : EXPR_FAILED;
+	if (e->comparison) {
+		bool equal = json_string_is(*value, buf_span(&e->operand));
+
+		*value = equal == (e->comparison == '=') ? SPAN("true") : SPAN("false");
+	} else if (found == JSON_ABSENT) {
 		*value = SPAN("null");
-		return EXPR_VALUE;
-	case JSON_MISMATCH:
-		return EXPR_FAILED;
-	default:
-		return EXPR_NOT_JSON;
 	}
+	return EXPR_VALUE;
 }
 
 /* Consumes the invalid value that libjq ended with. */
@@ -200,6 +223,7 @@ void expr_free(struct expr *e)
 		prelude_free(&e->prelude);
 	}
 	json_path_free(e->path);
+	buf_free(&e->operand);
 	buf_free(&e->result);
 	buf_free(&e->error);
 	free(e);

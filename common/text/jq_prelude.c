@@ -36,9 +36,9 @@ static const char definitions[] =
 	"def implode: if type == \"array\" and any(type != \"number\" or isnan)"
 	" then error(\"implode needs an array of numbers\") else __implode end;"
 	"def ltrimstr($x): if [., $x | type] == [\"string\", \"string\"] then __ltrimstr($x) else "
-        ". end;"
+	". end;"
 	"def rtrimstr($x): if [., $x | type] == [\"string\", \"string\"] then __rtrimstr($x) else "
-        ". end;"
+	". end;"
 
 	"def _equal(a; b): b as $b | a as $a | if $a != $b then false"
 	" elif $a | __long then [$a, $b] | __call(\"order\") != 0 | not else true end;"

@@ -1,0 +1,119 @@
+#!/bin/sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=t/json.sh
+. "$ROOT/t/json.sh"
+need jsub
+
+# table: each line of stdin is INPUT => PROGRAM => OUTPUT. A and B are numbers with the same double.
+table() {
+	sed 's/\bA\b/14943445328940974601/g; s/\bB\b/14943445328940974602/g' >rows
+	while read -r row; do
+		program=${row#* => }
+		gives "${row%% => *}" "${program#* => }" jsub -- "${program%% => *}" || return
+	done <rows
+}
+
+copies() {
+	table <<-'END'
+		{"a":A,"b":B,"c":[1.10,1E3,-0,1e999,0.1e-2]} => .n = 1 => {"a":A,"b":B,"c":[1.10,1E3,-0,1e999,0.1e-2],"n":1}
+		{"a":A,"b":B} => {x: .b, y: [.a]} | with_entries(.key += "1") => {"x1":B,"y1":[A]}
+		{"p":1.10,"q":2.50} => .p += 1 | .r = .q * 2 => {"p":2.1,"q":2.50,"r":5}
+		{"\\u00e9":"\\/\\u4E2D\\ud800","t":"\\u00e9"} => .t += "\n" => {"\\u00e9":"\\/\\u4E2D\\ud800","t":"é\\n"}
+		{"\326\320":"\316\304","\316\304":"\341"} => map_values(. + "😀") => {"\326\320":"\316\304😀","\316\304":"\341😀"}
+		\357\273\277{ "a" : 1 }\r => select(.a) => \357\273\277{ "a" : 1 }\r
+		{ "a" : 1 }\r => .b = 2 => {"a":1,"b":2}\r
+	END
+}
+check 'what is only copied keeps its bytes' copies
+
+digits() {
+	table <<-'END'
+		[A,B] => [(.[0] | tostring), "id \(.[1])", tojson, join("-"), (.[0] | @uri)] => ["A","id B","[A,B]","A-B","A"]
+		[A,"x y",null] => [@csv, @tsv, @sh] => ["A,\\"x y\\",","A\\tx y\\t","A 'x y' null"]
+		["A","{\\"n\\":B}"] => [(.[0] | tonumber), (.[1] | fromjson)] => [A,{"n":B}]
+		{} => {n: B, m: -A, s: "A \("B" + ")") \(A)"} # A => {"n":B,"m":-A,"s":"A B) A"}
+		[A,B] => [.[0] == .[1], .[0] != B, .[0] == A, .[0] < B, .[0] >= B, .[1] > A, .[1] <= A, -A > -B] => [false,true,true,true,false,true,false,true]
+		[{"id":A},{"id":B}] => INDEX(.id) | keys => ["A","B"]
+	END
+}
+check 'no digit is lost in text, literals or comparisons' digits
+
+# The builtins that are shadowed to keep digits must otherwise be jq's own.
+like_jq() {
+	printf '%s\n' null true 2 -1.5 '"2"' '"a<b é\u00e9"' '"[1]"' '[104,105]' '[0.5,"a\"",null]' \
+		'{"a":[1,2],"b":{"a":2}}' >values
+	program=$(sed 's/.*/[try (&) catch "error"],/' <<-'END'
+		tostring, tojson, @text, @json, "\(.)", @html, @uri, @base64, @json "x\(.)"
+		fromjson
+		tonumber
+		@csv, @tsv
+		@sh
+		join("/")
+		-.
+		ltrimstr("a"), rtrimstr("]"), ltrimstr(1)
+		arrays | map(numbers | select(. > 1)) | implode
+		(., 1) == (2, .), (., 1) != (2, "2"), (., 1) < (2, .), (., 1) <= (2, .)
+		(., 1) > (2, []), (., 1) >= (2, .), nan < ., nan == nan
+		(.. | select(. == 2)) |= 3
+		[paths(. == 2)], del(.[] | select(. != 104))
+	END
+	)
+	jq -c "$program 0" values >expect && jsub "$program 0" values >actual &&
+		jq -c . actual | diff -u expect -
+}
+check 'other results are the same as from jq' 'need jq && like_jq'
+
+results() {
+	gives '@@k=v\t{"i":[1,{"a":2}]}\n{"i":[]}\n{"i":[3]}' '@@k=v\t1\n@@k=v\t{"a":2}\n3' \
+		jsub --verbose '.i[]' && said '3 in, 3 out, 1 dropped' &&
+		gives '{"p":{"n": 1.0}}\n{}' '{"n": 1.0}\nnull' jsub .p &&
+		gives '1\n2\n3' '1\n3' jsub 'if . == 2 then halt else . end'
+}
+check 'none, one or many results, each with the headers' results
+
+variables() {
+	gives '@@host=a%%20b\t{}\n{}' '@@host=a%%20b\t{"h":"a b","e":"\\"x"}\n{"h":null,"e":"\\"x"}' \
+		jsub --arg env '"x' '{h: $headers.host, e: $env}' &&
+		echo 'def twice: . * 2;' >lib.jq &&
+		gives '@@n=1\t2' '@@n=1\t[4,"1"]' jsub 'include "./lib"; [twice, $headers.n]'
+}
+check '$headers, --arg and modules' variables
+
+text() {
+	gives 'a "b"\t\341\r' '{"m":"a \\"b\\"\\t\341"}\r' jsub --text '{m: .}' &&
+		gives '{"m":"@@a=b\\tc"}' '@@\t@@a=b\tc' jsub -r .m &&
+		printf '%s\n' '"a\nb"' | jsub -r . >two-lines &&
+		test "$(wc -l <two-lines)" = 1 &&
+		test "$(jsub --text 'explode' two-lines | cut -f 2)" = '[97,10,98]'
+}
+check 'plain text in and out, with no forged header or split record' text
+
+failures() {
+	gives '[1]\n[2,"x"]\n{"cut\n\n[3]' '2\n\n4' jsub '.[] + 1' && said '2 rejected' &&
+		gives '["x"]\n[65]' '"A"' jsub implode &&
+		gives '5' '' jsub .a && gives '6' '' jsub '"why" | halt_error' &&
+		gives '7' '' jsub input &&
+		printf '%s\n' '5' '6' '7' '["x"]' '[2,"x"]' '{"cut' >expect &&
+		rejected | sort | diff -u expect -
+}
+check 'a record that fails goes whole to the rejects, with none of its results' failures
+
+many() {
+	echo 3000 | jsub 'range(.) | "x" * 2000' >many && test "$(wc -l <many)" = 3000 &&
+		gives 3000 '' jsub '(range(.) | "x" * 2000), error("late")' && said '1 rejected'
+}
+check 'more results than are held in memory' many
+
+check 'nesting 100,000 deep is rejected, and the stream goes on' '
+	{ nested 100000 && nested 900; } >deep &&
+	jsub ".type = 1" deep >actual 2>err && nested 900 | sed "s/\"a_b\"/1/" | cmp - actual &&
+	grep -rq "1000.*deep" "$XDG_STATE_HOME"
+'
+
+check 'mistakes on the command line' '
+	refuses PROGRAM jsub && refuses "is empty" jsub " " &&
+	refuses "nope/0 is not defined" jsub nope && test "$(wc -l <err)" = 1 &&
+	refuses "syntax error" jsub ".a |" && refuses "\$headers" jsub --arg headers x .+1
+'
+
+finish
