@@ -107,14 +107,21 @@ bool kerberos_prepare(struct kerberos *k, const char *host, struct buf *why)
 
 	/* One thread at a time asks the KDC, and the others find the answer in the cache. */
 	pthread_mutex_lock(&k->lock);
-	if (get_credentials(&v, k, &credentials))
+	bool logged_in = get_credentials(&v, k, &credentials);
+
+	if (logged_in)
 		get_ticket(&v, credentials, service);
 	if (!succeeded(&v)) {
 		buf_printf(why, "no Kerberos ticket for HTTP/%s: ", host);
 		add_cause(why, &v);
-		buf_add_text(why, k->keytab ? "; check --keytab, --principal and krb5.conf"
-		                            : "; run kinit, or give --keytab");
-		buf_add_text(why, ", and name the server as its principal does");
+		if (logged_in && v.minor == (OM_uint32)KRB5KDC_ERR_S_PRINCIPAL_UNKNOWN)
+			buf_add_text(why, "; name the server as its principal does");
+		else if (k->keytab)
+			buf_printf(why,
+			           "; see that the KDC answers, and that 'klist -k %s' shows %s",
+			           k->keytab, k->principal ?: "the right principal first");
+		else
+			buf_add_text(why, "; run kinit, or give --keytab");
 	}
 	gss_release_cred(&ignored, &credentials);
 	pthread_mutex_unlock(&k->lock);

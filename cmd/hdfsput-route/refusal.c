@@ -36,7 +36,7 @@ static const struct rule by_name[] = {
 	{ "MaxDirectoryItemsExceededException", REFUSAL_AT_ONCE,
 	  "move files out of the directory, and put time escapes in the destination" },
 	{ "AccessControlException", REFUSAL_AT_ONCE,
-	  "give this user access ('hdfs dfs -chown'), or choose another with --user" },
+	  "give this user access ('hdfs dfs -chown'), or log in as another" },
 	{ "FileAlreadyExistsException", REFUSAL_AT_ONCE, NULL },
 	{ "AlreadyBeingCreatedException", REFUSAL_AT_ONCE, "another writer has the file open" },
 	{ "RecoveryInProgressException", REFUSAL_AT_ONCE, NULL },

@@ -224,7 +224,7 @@ enum store_outcome store_append(struct store *store, const char *path, int fd, u
 {
 	struct http_request data = { .file = { fd, offset, length } };
 	struct webhdfs_call call = { "append to", "POST", path, "APPEND", .data = &data };
-	struct store_file file;
+	struct store_file file = { 0 };
 
 	return write_and_check(store, &call, offset + length, &file, error);
 }

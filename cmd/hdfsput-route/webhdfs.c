@@ -66,6 +66,12 @@ static enum store_outcome no_answer(struct attempt *a, enum http_result result, 
 	if (result == HTTP_UNTRUSTED)
 		buf_add_text(&a->why, "; check --ca and --cert, and name the server as its "
 		                      "certificate does");
+	/* These are what TLS looks like to plain HTTP, and the reverse. */
+	if (strstr(a->call->reply.error, "HTTP/0.9") ||
+	    strstr(a->call->reply.error, "wrong version number"))
+		buf_add_text(
+			&a->why,
+			"; use swebhdfs:// for a port with TLS, and webhdfs:// for one without");
 	return result == HTTP_UNANSWERED && changes ? STORE_IN_DOUBT : STORE_REFUSED;
 }
 
@@ -194,6 +200,16 @@ static enum store_outcome try_server(struct attempt *a)
 	return outcome;
 }
 
+static void add_cause(struct buf *why, const char *base, const char *cause)
+{
+	const char *name = strstr(base, "//") + 2;
+
+	if (strstr(buf_text(why), cause))
+		cause = "likewise";
+	buf_printf(why, "%s%.*s: %s", why->len ? "; and " : "", (int)strcspn(name, "/"), name,
+	           cause);
+}
+
 static struct http *borrow_client(struct store *store)
 {
 	struct http *http = NULL;
@@ -226,7 +242,6 @@ enum store_outcome webhdfs_call(struct store *store, struct webhdfs_call *call,
 	for (size_t i = 0; i < count && try_next && !(i && store->aborted); i++) {
 		size_t server = (first + i) % count;
 		struct attempt a = { store, call, http, store->servers.urls[server], .why = { 0 } };
-		const char *name = strstr(a.base, "//") + 2;
 
 		outcome = try_server(&a);
 		doubt |= outcome == STORE_IN_DOUBT;
@@ -236,8 +251,7 @@ enum store_outcome webhdfs_call(struct store *store, struct webhdfs_call *call,
 			store->active = server;
 			why.len = 0;
 		}
-		buf_printf(&why, "%s%.*s: %s", why.len ? "; and " : "", (int)strcspn(name, "/"),
-		           name, buf_text(&a.why));
+		add_cause(&why, a.base, buf_text(&a.why));
 		credentials_free(&a.credentials);
 		buf_free(&a.excluded);
 		buf_free(&a.why);
