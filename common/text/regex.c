@@ -223,7 +223,7 @@ static enum regex_result search(struct regex *re, size_t start, uint32_t options
 enum regex_result regex_match(struct regex *re, struct span subject)
 {
 	re->subject = subject.data ? subject : SPAN("");
-	re->code = re->wide.compiled && is_wide_utf8(subject) ? &re->wide : &re->usual;
+	re->code = re->wide.compiled && is_wide_utf8(re->subject) ? &re->wide : &re->usual;
 	ticks_left = (sig_atomic_t)(TICKS_PER_SECOND + subject.len / BYTES_PER_TICK);
 	pcre2_set_match_limit(context, (uint32_t)(STEP_LIMIT + STEPS_PER_BYTE * subject.len));
 	return search(re, 0, 0);
