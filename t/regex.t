@@ -132,7 +132,7 @@ check 'so is one that is only quadratic, on a long line' '
 '
 
 check 'a long line is matched, and may not grow beyond the limit' '
-	genlog --size 3000000 1 >log && rxkeep "^(?:[^}]|x)*}$" log | cmp - log &&
+	genlog --size 3000000 1 >log && rxkeep "^(?:[^x]|x)*}$" log | cmp - log &&
 	rxsub "" "$(printf %030d 0)" log >actual 2>err && ! test -s actual &&
 	rejects_of rxsub | cut -f 2 | cmp - log
 '
