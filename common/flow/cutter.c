@@ -62,6 +62,14 @@ bool cutter_take(struct cutter *c, struct span *lines)
 	return last;
 }
 
+void cutter_hand_over(struct cutter *c, struct buf *lines)
+{
+	buf_swap(&c->data, lines);
+	buf_add_span(&c->data, span_skip(buf_span(lines), c->given));
+	lines->len = c->given;
+	c->given = 0;
+}
+
 void cutter_finish(struct cutter *c)
 {
 	if (cutter_input(c)->len || c->overlong)

@@ -19,6 +19,9 @@ struct buf *cutter_input(struct cutter *c);
 /* The whole lines that have come, if any. */
 bool cutter_take(struct cutter *c, struct span *lines);
 
+/* Swaps those lines into an empty buffer. */
+void cutter_hand_over(struct cutter *c, struct buf *lines);
+
 /* At the end of an input, once cutter_take has nothing: ends a last line that lacks its newline. */
 void cutter_finish(struct cutter *c);
 

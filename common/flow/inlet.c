@@ -401,6 +401,14 @@ enum inlet_event inlet_next(struct inlet *in, struct batch *batch)
 	return event;
 }
 
+void inlet_take_lines(struct inlet *in, struct buf *lines)
+{
+	if (in->lines_given)
+		buf_swap(&in->lines, lines);
+	else
+		cutter_hand_over(&in->cutter, lines);
+}
+
 void inlet_watch_control(struct inlet *in, struct waiter *w)
 {
 	stop_watch(w);

@@ -59,6 +59,9 @@ struct inlet *inlet_open(const struct inlet_options *options);
 enum inlet_event inlet_next(struct inlet *in, struct batch *batch);
 void inlet_watch(struct inlet *in, struct waiter *w);
 
+/* Moves the last batch's lines into an empty buffer without copying them, to outlast it. */
+void inlet_take_lines(struct inlet *in, struct buf *lines);
+
 void inlet_pump(struct inlet *in);
 void inlet_watch_control(struct inlet *in, struct waiter *w);
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -55,15 +56,27 @@ static void open_file(void)
 	retry_succeeded(&retry);
 }
 
+/* As by "spool rejects --resend", which will delete it. */
+static bool was_moved(void)
+{
+	struct stat ours, named;
+
+	return fstat(fd, &ours) == 0 && (stat(path, &named) < 0 || named.st_ino != ours.st_ino);
+}
+
 /* Other programs of the same name share the file, and one may have died in the middle of a line. */
 static void start_line(void)
 {
 	char last;
 
-	if (fd < 0)
-		open_file();
-	if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
-		die(STATUS_IO, "cannot lock '%s': %m", path);
+	do {
+		if (fd < 0)
+			open_file();
+		if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) < 0)
+			die(STATUS_IO, "cannot lock '%s': %m", path);
+		if (was_moved())
+			rejects_sync();
+	} while (fd < 0);
 
 	off_t end = lseek(fd, 0, SEEK_END);
 

@@ -168,6 +168,11 @@ bool source_peeking(const struct source *src)
 	return src->peeking;
 }
 
+bool source_foreign(const struct source *src)
+{
+	return outlet_foreign(src->out);
+}
+
 bool source_stopped(const struct source *src)
 {
 	return stop_requested() || source_gone(src);

@@ -73,6 +73,9 @@ bool source_idle(const struct source *src);
 /* Whether a foreign reader is reading a receipted position, which therefore stays. */
 bool source_peeking(const struct source *src);
 
+/* Whether the last reader down the line is known to give no receipts. */
+bool source_foreign(const struct source *src);
+
 /* Whether to send no more: a stop was requested, here or downstream, or the reader has gone. */
 bool source_stopped(const struct source *src);
 

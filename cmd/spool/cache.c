@@ -1,0 +1,62 @@
+#include "cache.h"
+
+#define MOST_SPARES 8
+
+void cache_put(struct cache *c, struct place end, struct buf *lines)
+{
+	struct cached batch = { .end = end };
+
+	if (cache_is_full(c)) {
+		buf_clear(lines);
+		return;
+	}
+
+	/* A small batch is copied, so that it does not tie up a large buffer. */
+	if (lines->len < lines->cap / 4) {
+		buf_add_span(&batch.lines, buf_span(lines));
+		buf_clear(lines);
+	} else {
+		buf_swap(&batch.lines, lines);
+		queue_pop(&c->spares, lines);
+	}
+	c->size += batch.lines.cap + sizeof(batch);
+	queue_push(&c->batches, &batch);
+}
+
+static void keep_spare(struct cache *c, struct buf *b)
+{
+	buf_clear(b);
+	if (b->cap >= BATCH_SIZE / 2 && queue_count(&c->spares) < MOST_SPARES)
+		queue_push(&c->spares, b);
+	else
+		buf_free(b);
+}
+
+bool cache_take(struct cache *c, struct place end, struct buf *lines)
+{
+	const struct cached *oldest;
+
+	while ((oldest = queue_at(&c->batches, 0)) && !place_before(end, oldest->end)) {
+		struct cached batch = *oldest;
+		bool found = batch.end.check == end.check;
+
+		queue_pop(&c->batches, NULL);
+		c->size -= batch.lines.cap + sizeof(batch);
+		if (found)
+			buf_swap(lines, &batch.lines);
+		keep_spare(c, &batch.lines);
+		if (found)
+			return true;
+	}
+	return false;
+}
+
+void cache_free(struct cache *c)
+{
+	for (struct cached batch; queue_pop(&c->batches, &batch);)
+		buf_free(&batch.lines);
+	for (struct buf spare; queue_pop(&c->spares, &spare);)
+		buf_free(&spare);
+	queue_free(&c->batches);
+	queue_free(&c->spares);
+}

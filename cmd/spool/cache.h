@@ -1,0 +1,35 @@
+/*
+ * The batches that this process has just stored, kept so that a reader who is keeping up does not
+ * need them unpacked again. It starts as CACHE_INIT.
+ */
+#pragma once
+
+#include "base/queue.h"
+#include "frame.h"
+
+#define CACHE_SIZE (6 * MIB)
+
+struct cached {
+	struct place end;
+	struct buf lines;
+};
+
+struct cache {
+	struct queue batches, spares;
+	size_t size;
+};
+
+#define CACHE_INIT ((struct cache){ QUEUE_OF(struct cached), QUEUE_OF(struct buf), 0 })
+
+static inline bool cache_is_full(const struct cache *c)
+{
+	return c->size >= CACHE_SIZE;
+}
+
+/* Takes the lines, unless the cache is full. Either way the buffer is left empty. */
+void cache_put(struct cache *c, struct place end, struct buf *lines);
+
+/* Swaps that frame's lines into an empty buffer, if they are there. Forgets all before them. */
+bool cache_take(struct cache *c, struct place end, struct buf *lines);
+
+void cache_free(struct cache *c);
