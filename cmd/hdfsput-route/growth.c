@@ -1,0 +1,266 @@
+#include "growth.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/stats.h"
+#include "disk/file.h"
+#include "naming.h"
+#include "settings.h"
+
+/* Other files are opened for each write. */
+#define DESCRIPTORS_KEPT 128
+
+/* Write-back starts in steps of this, so that a checkpoint finds little left to wait for. */
+#define WRITE_BACK (2 * MIB)
+
+/*
+ * A file that holds space for the day when the disk is full. Without it the records in memory could
+ * not be written, so there could be no checkpoint, and nothing could be published to make room.
+ */
+#define BALLAST_NAME "ballast"
+#define BALLAST_SIZE (16 * MIB)
+
+static void (*stall)(const struct retry *trouble);
+static size_t descriptors;
+static uint64_t staged_bytes;
+
+static struct {
+	const char *folder; /* where staging is, once there has been some */
+	bool held;
+	int64_t look_at;
+	uint64_t limit; /* on staging, while it is not held */
+} ballast;
+
+static void drop_ballast(const char *folder)
+{
+	char *path = xprintf("%s/" BALLAST_NAME, folder);
+
+	unlink(path);
+	free(path);
+	ballast.held = false;
+}
+
+static bool make_ballast(void)
+{
+	char *path = xprintf("%s/" BALLAST_NAME, ballast.folder);
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, PRIVATE_FILE);
+
+	/* Where space cannot be reserved at all, there is no more to be done. */
+	bool made = (fd >= 0 && fallocate(fd, 0, 0, BALLAST_SIZE) == 0) || !file_disk_full();
+
+	io_close(&fd);
+	if (!made)
+		unlink(path);
+	free(path);
+	return made;
+}
+
+uint64_t growth_staging_limit(uint64_t staged)
+{
+	uint64_t limit = settings.max_staged ? settings.max_staged : UINT64_MAX;
+
+	if (ballast.folder && !ballast.held && clock_now() >= ballast.look_at) {
+		uint64_t room = file_free_space(ballast.folder);
+
+		ballast.held = room >= 2 * BALLAST_SIZE && make_ballast();
+		ballast.limit = (room + staged < BALLAST_SIZE ? room + staged : BALLAST_SIZE) / 2 + 1;
+		ballast.look_at = clock_now() + SECOND;
+	}
+	return ballast.folder && !ballast.held && ballast.limit < limit ? ballast.limit : limit;
+}
+
+uint64_t growth_staged(void)
+{
+	return staged_bytes;
+}
+
+void growth_init(void (*stall_fn)(const struct retry *trouble))
+{
+	stall = stall_fn;
+}
+
+void growth_close(void)
+{
+	for (struct state *s = states; s; s = s->next)
+		drop_ballast(s->folder);
+}
+
+void growth_start(struct growth *g, struct piece *p)
+{
+	*g = (struct growth){ .piece = p, .fd = -1 };
+	p->staged = p->place->store || !encoder_is_plain(p->encoding);
+	if (p->staged)
+		ballast.folder = p->state->folder;
+	else
+		naming_next_temp(p, true);
+}
+
+static char *path_of(const struct growth *g)
+{
+	return g->piece->staged ? piece_staged_path(g->piece) : xstrdup(g->piece->temp);
+}
+
+static void let_go(struct growth *g)
+{
+	descriptors -= g->fd >= 0;
+	io_close(&g->fd);
+}
+
+static int create_staged(const char *path)
+{
+	return open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, PRIVATE_FILE);
+}
+
+static int create_in_dest(struct piece *p)
+{
+	static bool base_made;
+	char *base = xprintf("%.*s/", (int)p->base_len, p->path);
+
+	/* Checkpoints sync the folders below the base. */
+	base_made = base_made || file_make_folders(base, 0777) == 0;
+	free(base);
+
+	int fd = base_made ? place_create(p->temp) : -1;
+
+	p->temp_unused = fd < 0;
+	return fd;
+}
+
+static void start_again(struct growth *g, const char *path)
+{
+	diag_warn("'%s' was removed while it was growing, and %" PRIu64 " records with it", path,
+		  g->written_records);
+	*stats_counter("lost", true) += g->written_records;
+	staged_bytes -= g->piece->staged ? g->written : 0;
+	g->records -= g->written_records;
+	g->written = g->written_records = g->sent_to_disk = 0;
+	g->exists = g->name_synced = false;
+}
+
+static bool take_hold(struct growth *g)
+{
+	if (g->fd >= 0)
+		return true;
+
+	char *path = path_of(g);
+
+	if (g->exists && (g->fd = open(path, O_RDWR | O_CLOEXEC)) < 0 && errno == ENOENT)
+		start_again(g, path);
+	if (!g->exists)
+		g->fd = g->piece->staged ? create_staged(path) : create_in_dest(g->piece);
+	free(path);
+	if (g->fd < 0)
+		return false;
+	descriptors++;
+	g->exists = true;
+	return true;
+}
+
+/* Until the next checkpoint the journal still names the old copy, so that stays where it is. */
+static bool move_to_staging(struct growth *g)
+{
+	struct piece *p = g->piece;
+
+	if (g->written && (!take_hold(g) || file_free_space(p->state->folder) < g->written))
+		return false;
+
+	char *path = piece_staged_path(p);
+	int fd = create_staged(path);
+
+	if (fd >= 0 && g->written && encoder_run((struct encoding){ 0 }, g->fd, g->written, fd) < 0) {
+		io_close(&fd);
+		unlink(path);
+	}
+	free(path);
+	if (fd < 0)
+		return false;
+	let_go(g);
+	descriptors++;
+	staged_bytes += p->staged ? 0 : g->written;
+	ballast.folder = p->state->folder;
+	p->staged = g->exists = true;
+	g->name_synced = false;
+	g->sent_to_disk = 0;
+	g->fd = fd;
+	return true;
+}
+
+static void recover_from_failed_write(struct growth *g, struct retry *trouble)
+{
+	static struct retry dest_trouble;
+	struct piece *p = g->piece;
+	bool full = file_disk_full();
+	int cause = errno;
+
+	if (!p->staged && move_to_staging(g)) {
+		retry_failed(&dest_trouble, "cannot write in '%.*s': %s; keeping the records in '%s'",
+			     SPAN_ARGS(piece_folder(p)), strerror(cause), p->state->folder);
+	} else if (full && ballast.held) {
+		drop_ballast(ballast.folder);
+		ballast.look_at = 0;
+	} else {
+		char *path = path_of(g);
+
+		retry_failed(trouble, "cannot write '%s': %s", path, strerror(cause));
+		free(path);
+		stall(trouble);
+	}
+}
+
+void growth_flush(struct growth *g)
+{
+	struct retry trouble = { 0 };
+
+	if (!g->pending.len)
+		return;
+	while (!take_hold(g) || io_write_at(g->fd, g->pending.data, g->pending.len, g->written) < 0)
+		recover_from_failed_write(g, &trouble);
+	retry_succeeded(&trouble);
+	staged_bytes += g->piece->staged ? g->pending.len : 0;
+	g->written += g->pending.len;
+	g->written_records = g->records;
+	g->pending.len = 0;
+
+	uint64_t whole_steps = g->written / WRITE_BACK * WRITE_BACK;
+
+	if (whole_steps > g->sent_to_disk) {
+		sync_file_range(g->fd, (off_t)g->sent_to_disk, (off_t)(whole_steps - g->sent_to_disk),
+				SYNC_FILE_RANGE_WRITE);
+		g->sent_to_disk = whole_steps;
+	}
+	if (descriptors > DESCRIPTORS_KEPT)
+		let_go(g);
+}
+
+void growth_prepare_sync(struct growth *g, struct syncset *set)
+{
+	struct piece *p = g->piece;
+	struct stat st;
+
+	growth_flush(g);
+
+	/* Someone has cleared DEST out, but the descriptor still leads to the records. */
+	if (!p->staged && g->fd >= 0 && fstat(g->fd, &st) == 0 && !st.st_nlink)
+		move_to_staging(g);
+
+	char *path = path_of(g);
+
+	syncset_add_file(set, path, g->fd);
+	if (!g->name_synced)
+		syncset_add_parents(set, path, p->staged ? strlen(p->state->folder) : p->base_len);
+	g->name_synced = true;
+	free(path);
+}
+
+void growth_end(struct growth *g)
+{
+	staged_bytes -= g->piece->staged ? g->written : 0;
+	let_go(g);
+	buf_free(&g->pending);
+}
