@@ -30,7 +30,8 @@ static int run_shell(const char *const argv[])
 	posix_spawnattr_setsigdefault(&attributes, &ignored);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
-	int cause = posix_spawn(&child, argv[0], &actions, &attributes, (char *const *)argv, environ);
+	int cause =
+		posix_spawn(&child, argv[0], &actions, &attributes, (char *const *)argv, environ);
 
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
@@ -48,14 +49,14 @@ bool command_run(const struct piece *p, struct store_error *error)
 
 	/* Names are made from records, so they go in as arguments and never as shell text. */
 	int status = run_shell((const char *const[]){ "/bin/sh", "-c", settings.command, "--exec",
-						      file, folder, records, NULL });
+	                                              file, folder, records, NULL });
 
 	if (status < 0)
 		place_failed(error, "run --exec for", file);
 	else
 		snprintf(error->text, sizeof(error->text), "--exec %s %d for '%s'",
-			 WIFEXITED(status) ? "exited with status" : "was ended by signal",
-			 WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), file);
+		         WIFEXITED(status) ? "exited with status" : "was ended by signal",
+		         WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status), file);
 	free(file);
 	free(folder);
 	free(records);

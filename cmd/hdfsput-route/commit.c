@@ -45,7 +45,8 @@ void commit_sweep(struct state *s, struct place *place, const char *path, int64_
 {
 	struct store_error error;
 	int64_t age = clock_wall() - since;
-	bool deleted = (place->reached || !place->store) && is_settled(place_delete(place, path, &error));
+	bool deleted =
+		(place->reached || !place->store) && is_settled(place_delete(place, path, &error));
 
 	/* Of a place that has stopped answering, no more is asked until it works again. */
 	if (!deleted)
@@ -89,7 +90,8 @@ static int open_bytes(struct piece *p, struct store_error *error, enum step *fai
 	int fd = open(path, O_RDWR | O_CLOEXEC);
 
 	if (fd < 0)
-		*failure = place_failed(error, "open", path) == STORE_ABSENT ? STEP_LOST : STEP_FAILED;
+		*failure =
+			place_failed(error, "open", path) == STORE_ABSENT ? STEP_LOST : STEP_FAILED;
 	free(path);
 	return fd;
 }
@@ -138,7 +140,7 @@ static enum step fit_length(struct piece *p, int fd, bool *cut, struct store_err
 	}
 	if ((uint64_t)length < p->length) {
 		diag_warn("only %" PRId64 " of the %" PRIu64 " bytes for '%s' are left on the disk",
-			  length, p->length, p->path);
+		          length, p->length, p->path);
 		*cut = true;
 	}
 	file_sync(fd, p->path);
@@ -154,7 +156,7 @@ static enum step upload(struct piece *p, int fd, struct store_file *sent, struct
 		return STEP_FAILED;
 
 	enum store_outcome outcome = place_upload(p->place, p->temp, fd, p->length, p->encoding,
-						  p->state->folder, sent, error);
+	                                          p->state->folder, sent, error);
 
 	p->temp_unused = outcome == STORE_REFUSED;
 	return outcome == STORE_DONE ? STEP_DONE : STEP_FAILED;
@@ -193,7 +195,7 @@ enum step commit_prepare(struct piece *p, bool *cut, struct store_error *error)
 		/* It was made, or only named, after the last checkpoint. */
 		io_close(&fd);
 		return !p->temp || is_settled(place_delete(p->place, p->temp, error)) ? STEP_DONE
-										      : STEP_FAILED;
+		                                                                      : STEP_FAILED;
 	}
 
 	struct store_file sent = { .length = p->length };
@@ -246,9 +248,10 @@ enum step commit_rename(struct piece *p, bool tried, struct store_error *error)
 		return both_are_gone(p, tried, error);
 	if (outcome != STORE_DONE)
 		return STEP_FAILED;
-	return !p->place->store || store_confirm(p->place->store, p->path, &found, error) == STORE_DONE
-		       ? STEP_DONE
-		       : STEP_FAILED;
+	return !p->place->store ||
+	                       store_confirm(p->place->store, p->path, &found, error) == STORE_DONE
+	               ? STEP_DONE
+	               : STEP_FAILED;
 }
 
 bool commit_copy_live(struct piece *p, uint64_t *copied, struct store_error *error)

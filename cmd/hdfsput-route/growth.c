@@ -69,7 +69,8 @@ uint64_t growth_staging_limit(uint64_t staged)
 		uint64_t room = file_free_space(ballast.folder);
 
 		ballast.held = room >= 2 * BALLAST_SIZE && make_ballast();
-		ballast.limit = (room + staged < BALLAST_SIZE ? room + staged : BALLAST_SIZE) / 2 + 1;
+		ballast.limit =
+			(room + staged < BALLAST_SIZE ? room + staged : BALLAST_SIZE) / 2 + 1;
 		ballast.look_at = clock_now() + SECOND;
 	}
 	return ballast.folder && !ballast.held && ballast.limit < limit ? ballast.limit : limit;
@@ -135,7 +136,7 @@ static int create_in_dest(struct piece *p)
 static void start_again(struct growth *g, const char *path)
 {
 	diag_warn("'%s' was removed while it was growing, and %" PRIu64 " records with it", path,
-		  g->written_records);
+	          g->written_records);
 	*stats_counter("lost", true) += g->written_records;
 	staged_bytes -= g->piece->staged ? g->written : 0;
 	g->records -= g->written_records;
@@ -173,7 +174,8 @@ static bool move_to_staging(struct growth *g)
 	char *path = piece_staged_path(p);
 	int fd = create_staged(path);
 
-	if (fd >= 0 && g->written && encoder_run((struct encoding){ 0 }, g->fd, g->written, fd) < 0) {
+	if (fd >= 0 && g->written &&
+	    encoder_run((struct encoding){ 0 }, g->fd, g->written, fd) < 0) {
 		io_close(&fd);
 		unlink(path);
 	}
@@ -199,8 +201,9 @@ static void recover_from_failed_write(struct growth *g, struct retry *trouble)
 	int cause = errno;
 
 	if (!p->staged && move_to_staging(g)) {
-		retry_failed(&dest_trouble, "cannot write in '%.*s': %s; keeping the records in '%s'",
-			     SPAN_ARGS(piece_folder(p)), strerror(cause), p->state->folder);
+		retry_failed(&dest_trouble,
+		             "cannot write in '%.*s': %s; keeping the records in '%s'",
+		             SPAN_ARGS(piece_folder(p)), strerror(cause), p->state->folder);
 	} else if (full && ballast.held) {
 		drop_ballast(ballast.folder);
 		ballast.look_at = 0;
@@ -230,8 +233,8 @@ void growth_flush(struct growth *g)
 	uint64_t whole_steps = g->written / WRITE_BACK * WRITE_BACK;
 
 	if (whole_steps > g->sent_to_disk) {
-		sync_file_range(g->fd, (off_t)g->sent_to_disk, (off_t)(whole_steps - g->sent_to_disk),
-				SYNC_FILE_RANGE_WRITE);
+		sync_file_range(g->fd, (off_t)g->sent_to_disk,
+		                (off_t)(whole_steps - g->sent_to_disk), SYNC_FILE_RANGE_WRITE);
 		g->sent_to_disk = whole_steps;
 	}
 	if (descriptors > DESCRIPTORS_KEPT)

@@ -254,8 +254,9 @@ int main(int argc, char **argv)
 	uint64_t by_clock = *stats_counter(ROLLER_BY_CLOCK, false);
 
 	if (by_clock && !stop_requested())
-		diag_note("%" PRIu64 " records had no timestamp header, so the clock chose their paths",
-			  by_clock);
+		diag_note("%" PRIu64
+		          " records had no timestamp header, so the clock chose their paths",
+		          by_clock);
 	place_abort_all();
 	pool_close();
 

@@ -64,7 +64,7 @@ static struct tally get_tally(struct state *s, struct span key)
 static void put_tally(struct state *s, struct span key, struct tally t)
 {
 	uint64_t value[] = { htole64(t.records), htole64(t.total), htole64((uint64_t)t.end),
-			     htole64(t.passed) };
+		             htole64(t.passed) };
 
 	journal_put(s->journal, key, MAP_KEY(value));
 }
@@ -202,7 +202,7 @@ static bool change_file(struct bucket *b, const char *name, bool make, struct st
 {
 	char *path = xprintf("%s/%s", b->folder, name);
 	bool done = make ? place_touch(b->place, path, error) == STORE_DONE
-			 : place_delete(b->place, path, error) <= STORE_ABSENT;
+	                 : place_delete(b->place, path, error) <= STORE_ABSENT;
 
 	free(path);
 	return done;
@@ -210,7 +210,7 @@ static bool change_file(struct bucket *b, const char *name, bool make, struct st
 
 /* The second listing is what lets the last of several writers see all the others. */
 static bool make_marker(struct bucket *b, uint64_t total, struct listing *l,
-			struct store_error *error)
+                        struct store_error *error)
 {
 	char *name = xprintf(MARKER "%s.%" PRIu64, settings.marker, total);
 	bool done = total < l->total || (change_file(b, name, true, error) && list(b, l, error));
@@ -226,7 +226,7 @@ static bool make_marker(struct bucket *b, uint64_t total, struct listing *l,
 
 /* Finishes the marker that s was making, if any; with take_in, starts one for its new records. */
 static bool mark_from(struct bucket *b, struct state *s, bool take_in, struct listing *l,
-		      struct store_error *error)
+                      struct store_error *error)
 {
 	state_lock(s);
 

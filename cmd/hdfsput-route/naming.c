@@ -67,8 +67,8 @@ static void shorten(struct buf *out, size_t start, size_t limit, struct span who
 	uint64_t low = hash_of(whole, 2);
 
 	out->len = start + limit - DIGEST_LEN;
-	while (out->len > start + 2 && ((out->data[out->len] & 0xc0) == 0x80 ||
-					memchr(out->data + out->len - 2, '%', 2)))
+	while (out->len > start + 2 &&
+	       ((out->data[out->len] & 0xc0) == 0x80 || memchr(out->data + out->len - 2, '%', 2)))
 		out->len--;
 	buf_printf(out, "~%016" PRIx64 "%016" PRIx64, high, low);
 }
@@ -246,7 +246,7 @@ void naming_assign(struct piece *p, struct span route)
 	p->base_len = (uint32_t)base.len;
 	p->stem_len = (uint32_t)path.len;
 	buf_printf(&path, "%s%016" PRIu64 "-%08" PRIx32 "%s", prefix < span_end(route) ? "." : "",
-		   p->id, run, suffix);
+	           p->id, run, suffix);
 	p->path = span_dup(buf_span(&path));
 	buf_free(&path);
 }
@@ -274,7 +274,7 @@ void naming_next_temp(struct piece *p, bool in_use)
 
 	free(p->temp);
 	p->temp = xprintf("%.*s/%s%s.%" PRIu32 "%s", SPAN_ARGS(folder),
-			  in_use ? settings.in_use_prefix : ".", p->path + folder.len + 1,
-			  ++p->attempt, in_use ? settings.in_use_suffix : ".tmp");
+	                  in_use ? settings.in_use_prefix : ".", p->path + folder.len + 1,
+	                  ++p->attempt, in_use ? settings.in_use_suffix : ".tmp");
 	p->temp_unused = true;
 }

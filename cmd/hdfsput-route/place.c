@@ -104,7 +104,7 @@ static int create_durably(const char *path, struct store_error *error)
 
 /* Closes fd, and makes its file durable if it is whole, or else removes it. */
 static enum store_outcome end_creation(int fd, const char *path, bool whole,
-				       struct store_error *error)
+                                       struct store_error *error)
 {
 	if (!whole) {
 		place_failed(error, "write", path);
@@ -135,8 +135,8 @@ static int encode_aside(int fd, uint64_t *length, struct encoding encoding, cons
 }
 
 enum store_outcome place_upload(struct place *place, const char *path, int fd, uint64_t length,
-				struct encoding encoding, const char *scratch,
-				struct store_file *file, struct store_error *error)
+                                struct encoding encoding, const char *scratch,
+                                struct store_file *file, struct store_error *error)
 {
 	if (place->store && encoder_is_plain(encoding))
 		return store_upload(place->store, path, fd, length, file, error);
@@ -167,7 +167,7 @@ enum store_outcome place_upload(struct place *place, const char *path, int fd, u
 }
 
 enum store_outcome place_stat(struct place *place, const char *path, struct store_file *file,
-			      struct store_error *error)
+                              struct store_error *error)
 {
 	struct stat st;
 
@@ -180,7 +180,7 @@ enum store_outcome place_stat(struct place *place, const char *path, struct stor
 }
 
 enum store_outcome place_rename(struct place *place, const char *from, const char *to,
-				struct store_error *error)
+                                struct store_error *error)
 {
 	if (place->store)
 		return store_rename(place->store, from, to, error);
@@ -215,9 +215,9 @@ enum store_outcome place_touch(struct place *place, const char *path, struct sto
 }
 
 enum store_outcome place_list(struct place *place, const char *path,
-			      void (*each)(const char *name, const struct store_file *file,
-					   void *arg),
-			      void *arg, struct store_error *error)
+                              void (*each)(const char *name, const struct store_file *file,
+                                           void *arg),
+                              void *arg, struct store_error *error)
 {
 	if (place->store)
 		return store_list(place->store, path, each, arg, error);

@@ -24,15 +24,15 @@ void place_close_all(void);
 
 /* Encodes the first length bytes of fd as a new, durable file. scratch is a folder to work in. */
 enum store_outcome place_upload(struct place *place, const char *path, int fd, uint64_t length,
-				struct encoding encoding, const char *scratch,
-				struct store_file *file, struct store_error *error);
+                                struct encoding encoding, const char *scratch,
+                                struct store_file *file, struct store_error *error);
 
 enum store_outcome place_stat(struct place *place, const char *path, struct store_file *file,
-			      struct store_error *error);
+                              struct store_error *error);
 
 /* A local one is not durable until its folder has been synced. */
 enum store_outcome place_rename(struct place *place, const char *from, const char *to,
-				struct store_error *error);
+                                struct store_error *error);
 
 enum store_outcome place_delete(struct place *place, const char *path, struct store_error *error);
 
@@ -41,9 +41,9 @@ enum store_outcome place_touch(struct place *place, const char *path, struct sto
 
 /* In no order. For a local folder, each gets no file. */
 enum store_outcome place_list(struct place *place, const char *path,
-			      void (*each)(const char *name, const struct store_file *file,
-					   void *arg),
-			      void *arg, struct store_error *error);
+                              void (*each)(const char *name, const struct store_file *file,
+                                           void *arg),
+                              void *arg, struct store_error *error);
 
 /* Describes a failed local action, with errno as the cause, and returns its outcome. */
 enum store_outcome place_failed(struct store_error *error, const char *action, const char *path);

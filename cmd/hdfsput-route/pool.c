@@ -60,7 +60,8 @@ static void *work(void *arg)
 {
 	pthread_mutex_lock(&lock);
 	while (!closing) {
-		struct job *job = pop(heavy.first && heavy_running < HEAVY_THREADS ? &heavy : &light);
+		struct job *job =
+			pop(heavy.first && heavy_running < HEAVY_THREADS ? &heavy : &light);
 		struct store_error error = { 0 };
 
 		if (!job) {

@@ -99,12 +99,13 @@ static bool run_steps(struct job *job, struct store_error *error)
 		diag_warn("%s; %" PRIu64 " records are lost", error->text, p->records);
 	if (d->result == STEP_STRANDED)
 		diag_warn("%s; run with --adopt to %s", error->text,
-			  p->staged ? "send again what can be sent" : "give its records up");
+		          p->staged ? "send again what can be sent" : "give its records up");
 	if (d->result == STEP_FAILED && d->earlier) {
 		size_t len = strlen(error->text);
 
 		snprintf(error->text + len, sizeof(error->text) - len, " (for an earlier DEST%s)",
-			 p->staged && p->phase < PHASE_READY ? "; --adopt sends it to this one" : "");
+		         p->staged && p->phase < PHASE_READY ? "; --adopt sends it to this one"
+		                                             : "");
 	}
 	return d->result != STEP_FAILED;
 }
@@ -134,8 +135,8 @@ static void advance(struct delivery *d)
 
 			d->may_rename = d->first;
 			start(d, (struct job){ .run = run_steps,
-					       .done = job_done,
-					       .heavy = compresses && p->length > MIB });
+			                       .done = job_done,
+			                       .heavy = compresses && p->length > MIB });
 		}
 		if (d->busy || !d->first)
 			return;
@@ -233,7 +234,8 @@ static void copy_live(void)
 		struct delivery *d = e->value;
 
 		if (!d->busy)
-			start(d, (struct job){ .run = run_copy, .done = copy_done, .optional = true });
+			start(d,
+			      (struct job){ .run = run_copy, .done = copy_done, .optional = true });
 	}
 }
 
@@ -353,7 +355,8 @@ bool publisher_idle(void)
 
 int64_t publisher_oldest(void)
 {
-	return unsettled.oldest ? (int64_t)(((struct piece *)unsettled.oldest->value)->id / 1000) : 0;
+	return unsettled.oldest ? (int64_t)(((struct piece *)unsettled.oldest->value)->id / 1000)
+	                        : 0;
 }
 
 enum status publisher_close(void)

@@ -18,7 +18,16 @@
 /* Each unpublished piece costs some memory. */
 #define PIECES_MAX 131072
 
-enum reason { BY_SIZE, BY_COUNT, BY_AGE, BY_IDLENESS, BY_BUCKET, BY_CAP, BY_REQUEST, REASONS };
+enum reason {
+	BY_SIZE,
+	BY_COUNT,
+	BY_AGE,
+	BY_IDLENESS,
+	BY_BUCKET,
+	BY_CAP,
+	BY_REQUEST,
+	REASONS
+};
 
 struct route {
 	struct growth growth;
@@ -46,8 +55,13 @@ static uint64_t *rolls[REASONS], *incomplete, *by_clock;
 void roller_init(void)
 {
 	static const char *const names[REASONS] = {
-		"rolled by size", "rolled by count",   "rolled by age",
-		"rolled as idle", "rolled for a marker", "rolled at the cap", "rolled at a signal or the end",
+		"rolled by size",
+		"rolled by count",
+		"rolled by age",
+		"rolled as idle",
+		"rolled for a marker",
+		"rolled at the cap",
+		"rolled at a signal or the end",
 	};
 	bool has_defaults = strstr(settings.dest, ":-") || strstr(settings.prefix, ":-");
 
@@ -316,7 +330,7 @@ bool roller_has_room(void)
 
 	/* If complete pieces hold most of it, publishing those makes room without small files. */
 	if (!closed_count && ((too_big && complete.staged <= limit / 2) ||
-			      (too_many && complete.pieces <= PIECES_MAX / 2)))
+	                      (too_many && complete.pieces <= PIECES_MAX / 2)))
 		close_all(BY_CAP);
 	return !too_big && !too_many;
 }

@@ -1,6 +1,7 @@
 /*
  * Gathers records into a growing piece for each route, decides when a piece is complete, and makes
- * checkpoints. A complete piece goes to the publisher after the next checkpoint. For the main thread.
+ * checkpoints. A complete piece goes to the publisher after the next checkpoint. For the main
+ * thread.
  */
 #pragma once
 

@@ -40,14 +40,15 @@ static const struct cli_option options[] = {
 	CLI_FLAG(0, "adopt", &settings.adopt, "send files staged for an earlier DEST to this one"),
 	CLI_DURATION(0, "give-up", &settings.give_up, GIVE_UP_HELP),
 	CLI_DURATION(0, "live", &settings.live, "append to the in-use file on HDFS this often"),
-	CLI_TEXT(0, "in-use-prefix", "TEXT", &settings.in_use_prefix, "start its name with TEXT (.)"),
+	CLI_TEXT(0, "in-use-prefix", "TEXT", &settings.in_use_prefix,
+	         "start its name with TEXT (.)"),
 	CLI_TEXT(0, "in-use-suffix", "TEXT", &settings.in_use_suffix, "end it with TEXT (.tmp)"),
 	CLI_OPTIONAL("marker", "WRITER", "", &settings.marker,
-		     "mark time buckets that WRITER has completed (the host name)"),
+	             "mark time buckets that WRITER has completed (the host name)"),
 	CLI_DURATION(0, "grace", &settings.grace, "wait this long for a bucket's records (10m)"),
 	CLI_NUMBER(0, "writers", &settings.writers, "add _SUCCESS once N writers have marked"),
 	CLI_TEXT(0, "exec", "COMMAND", &settings.command,
-		 "run for each published file, with $1 the file, $2 its folder, $3 its records"),
+	         "run for each published file, with $1 the file, $2 its folder, $3 its records"),
 	STORE_CLI_OPTIONS(&settings.store),
 	CLI_END
 };
@@ -92,6 +93,7 @@ struct cli_list settings_parse(int argc, char **argv)
 
 	/* A request that hangs must not outlast the patience that was asked for. */
 	if (!settings.store.timeout && settings.give_up > 0 && settings.give_up < MINUTE)
-		settings.store.timeout = settings.give_up > 5 * SECOND ? settings.give_up : 5 * SECOND;
+		settings.store.timeout =
+			settings.give_up > 5 * SECOND ? settings.give_up : 5 * SECOND;
 	return operands;
 }

@@ -33,7 +33,7 @@ static struct number_key number_key(enum key_kind kind, uint64_t number)
 }
 
 void state_place_key(struct buf *key, enum key_kind kind, const struct place *place,
-		     struct span path)
+                     struct span path)
 {
 	key->len = 0;
 	buf_printf(key, "%c%s%c%.*s", kind, place->address, '\0', SPAN_ARGS(path));
@@ -134,7 +134,7 @@ void piece_resize(struct piece *p, uint64_t length, uint64_t records)
 	count_owed(p, length, records);
 
 	uint64_t owed[] = { htole64(s->owed.files), htole64(s->owed.records),
-			    htole64(s->owed.bytes) };
+		            htole64(s->owed.bytes) };
 
 	journal_put(s->journal, SPAN(SINK_OWED_KEY), MAP_KEY(owed));
 }
@@ -242,7 +242,7 @@ static void load_pieces(struct state *s, void (*found)(struct piece *p))
 			pieces[count++] = load_piece(s, e->key, *(struct span *)e->value);
 	if (s->owed.files)
 		diag_note("resuming %" PRIu64 " files (%s) that an earlier run left in '%s'",
-			  s->owed.files, units_size(s->owed.bytes).text, s->folder);
+		          s->owed.files, units_size(s->owed.bytes).text, s->folder);
 	qsort(pieces, count, sizeof(struct piece *), by_id);
 	for (size_t i = 0; i < count; i++)
 		found(pieces[i]);
@@ -257,8 +257,8 @@ static void set_aside(struct state *s, int folder, const char *name)
 		die(STATUS_IO, "cannot rename '%s/%s': %m", s->folder, name);
 	file_sync_folder(s->folder);
 	diag_warn("the journal has lost track of the records in '%s/%s'; "
-		  "they may be undelivered, so pipe them in again",
-		  s->folder, aside);
+	          "they may be undelivered, so pipe them in again",
+	          s->folder, aside);
 	free(aside);
 }
 
@@ -291,7 +291,7 @@ static void clear_unnamed(struct state *s)
 }
 
 static struct state *adopt_journal(char *folder, struct journal *journal,
-				   void (*found)(struct piece *p))
+                                   void (*found)(struct piece *p))
 {
 	struct state *s = xalloc(sizeof(*s));
 
@@ -331,10 +331,13 @@ static bool has_work(const struct journal *journal)
 	return false;
 }
 
-enum claim { OR_DIE, IF_FREE, IF_ABANDONED };
+enum claim {
+	OR_DIE,
+	IF_FREE,
+	IF_ABANDONED
+};
 
-static struct state *open_folder(const char *name, enum claim claim,
-				 void (*found)(struct piece *p))
+static struct state *open_folder(const char *name, enum claim claim, void (*found)(struct piece *p))
 {
 	char *folder = file_state_folder(name);
 	char *path = xprintf("%s/" SINK_JOURNAL, folder);
@@ -342,7 +345,8 @@ static struct state *open_folder(const char *name, enum claim claim,
 	struct journal *journal = NULL;
 
 	if (!s)
-		journal = (claim == OR_DIE ? journal_open : journal_try_open)(path, SINK_KIND, SINK_VERSION);
+		journal = (claim == OR_DIE ? journal_open : journal_try_open)(path, SINK_KIND,
+		                                                              SINK_VERSION);
 	free(path);
 	if (journal && (claim != IF_ABANDONED || has_work(journal)))
 		return adopt_journal(folder, journal, found);

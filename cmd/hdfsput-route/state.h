@@ -2,9 +2,10 @@
  * A state folder: the journal, and the staged files that it names.
  *
  * The journal holds an entry for each piece, which is a file on its way to being published; the
- * upstream token of each stream; and the sum of what is owed. A piece's length is committed together
- * with the tokens, after its bytes have been synced, so bytes past that length are never published:
- * they will be sent again. A piece's temporary name is committed before anything has that name.
+ * upstream token of each stream; and the sum of what is owed. A piece's length is committed
+ *together with the tokens, after its bytes have been synced, so bytes past that length are never
+ *published: they will be sent again. A piece's temporary name is committed before anything has that
+ *name.
  *
  *	phase	its bytes are			after a crash
  *	OPEN	growing				it is closed at the journalled length
@@ -28,14 +29,20 @@ struct state {
 	char *folder;
 	bool damaged; /* the journal may be behind what was acknowledged */
 
-	/* Held from a change to its commit, and for the fields of a piece that two threads share. */
+	/* Held from a change to its commit, and for the fields of a piece that two threads share.
+	 */
 	pthread_mutex_t lock;
 	struct journal *journal;
 	struct owed owed;
 };
 
 /* Journals hold these values. */
-enum phase { PHASE_OPEN, PHASE_CLOSED, PHASE_READY, PHASE_RENAMED };
+enum phase {
+	PHASE_OPEN,
+	PHASE_CLOSED,
+	PHASE_READY,
+	PHASE_RENAMED
+};
 
 struct piece {
 	uint64_t id; /* microseconds since the epoch, and never repeated in a state folder */
@@ -46,7 +53,8 @@ struct piece {
 	enum phase phase;
 	bool staged; /* it grows in the state folder, not under its temporary name */
 	uint64_t length, records;
-	int64_t bucket_end; /* the event time at which its folder is left behind, for markers; or 0 */
+	int64_t bucket_end; /* the event time at which its folder is left behind, for markers; or 0
+	                     */
 	uint32_t attempt;
 	char *temp;             /* or NULL */
 	struct store_file sent; /* from READY on: what temp holds */
@@ -90,7 +98,7 @@ void state_put_token(struct state *s, uint64_t stream, const struct token *token
 
 /* A key for something at a place, and the two parts of such a key. */
 void state_place_key(struct buf *key, enum key_kind kind, const struct place *place,
-		     struct span path);
+                     struct span path);
 struct place *state_split_key(struct span key, const char **path);
 
 /* It has only an id and an encoding, and is not in the journal yet. */

@@ -87,8 +87,8 @@ static bool sync_file_system(const char *path)
 		return false;
 
 	bool trusted = fstatfs(fd, &fs) == 0 &&
-		       (fs.f_type == EXT4_SUPER_MAGIC || fs.f_type == XFS_SUPER_MAGIC ||
-			fs.f_type == BTRFS_SUPER_MAGIC || fs.f_type == TMPFS_MAGIC);
+	               (fs.f_type == EXT4_SUPER_MAGIC || fs.f_type == XFS_SUPER_MAGIC ||
+	                fs.f_type == BTRFS_SUPER_MAGIC || fs.f_type == TMPFS_MAGIC);
 
 	if (trusted && syncfs(fd) < 0)
 		die(STATUS_IO, "cannot sync the file system that holds '%s': %m", path);
