@@ -1,6 +1,6 @@
 /*
- * Avro's binary encoding, and Flume's event in it: a map of headers, then the body. The readers take
- * bytes from a wire, whose failed flag tells of input that is cut short or malformed.
+ * Avro's binary encoding, and Flume's event in it: a map of headers, then the body. The readers
+ * take bytes from a wire, whose failed flag tells of input that is cut short or malformed.
  */
 #pragma once
 

@@ -1,0 +1,58 @@
+# shellcheck shell=sh
+# For the tests of the receivers and avroput.
+
+# serve PROGRAM [OPTION]...: starts a receiver on a new $port, with its records in "out" and its
+# messages in "err". Sets $pid.
+serve() {
+	port=$(free_port) && serve_into '>out' "$@"
+}
+
+# serve_into TEXT PROGRAM [OPTION]...: the same on $port, followed by the shell text TEXT.
+serve_into() {
+	into=$1
+	shift
+	: >err
+	spawn "exec $* --verbose $port 2>>err $into" && wait_until 'grep -q listening err'
+}
+
+# stop [PID]: asks a receiver and the stages after it to stop, which they must do cleanly.
+stop() {
+	signal TERM "${1:-$pid}" && status_is 0 wait "${1:-$pid}"
+}
+
+# holds FILE FORMAT [ARGUMENT]...: FILE has exactly what printf prints.
+holds() {
+	file=$1
+	shift
+	# shellcheck disable=SC2059 # The caller gives the format.
+	printf "$@" >expected && diff -a -u expected "$file"
+}
+
+has_lines() {
+	[ -f "$1" ] && [ "$(wc -l <"$1")" -ge "$2" ]
+}
+
+# peak_below MIB PID: a sanitizer's own memory would swamp the figure, so then it is not checked.
+peak_below() {
+	grep -q libasan "/proc/$2/maps" && return
+	peak=$(awk '$1 == "VmHWM:" { print int($2 / 1024) }' "/proc/$2/status")
+	[ "$peak" -lt "$1" ] || fail "it took $peak MiB"
+}
+
+# certify NAME [ISSUER]: makes $SCRATCH/NAME.pem, with its key, for localhost; or an authority.
+certify() {
+	(
+		cd "$SCRATCH" &&
+			openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes \
+				-subj "/CN=$1" -days 2 -keyout "$1.key" -out "$1.crt" \
+				${2:+-CA "$2.crt" -CAkey "$2.key"} \
+				${2:+-addext subjectAltName=DNS:localhost,IP:127.0.0.1} \
+				${2:+-addext basicConstraints=CA:FALSE} 2>/dev/null &&
+			cat "$1.crt" "$1.key" >"$1.pem"
+	)
+}
+
+certify_all() {
+	certify ca && certify other-ca && certify server ca && certify client ca &&
+		certify stranger other-ca
+}
