@@ -36,7 +36,6 @@ struct pipeline {
 	int64_t watch_at, look_at;
 	int64_t patient_until, backlog_at;
 	uint64_t first_byte;
-	bool misused;
 };
 
 static uint64_t backlog(const struct pipeline *p)
@@ -111,6 +110,12 @@ static bool winding_up(const struct pipeline *p)
 	return stop_requested() || (p->puts && (p->intake.lost || inlet_broken(p->intake.inlet)));
 }
 
+/* A stage whose cursor cannot move would only fill up. */
+static bool is_misused(const struct pipeline *p)
+{
+	return p->puts && p->gets && source_peeking(p->delivery.source);
+}
+
 static bool expects_more(const struct pipeline *p)
 {
 	return p->gets && !winding_up(p) && (p->follows || input_is_open(p));
@@ -141,9 +146,7 @@ static bool deliver(struct pipeline *p)
 
 	if (delivery_pump(d, p->space.full))
 		space_moved(&p->space);
-	if (p->puts && source_peeking(d->source))
-		p->misused = true;
-	if (p->misused || source_gone(d->source)) {
+	if (is_misused(p) || source_gone(d->source)) {
 		stop_request();
 		return false;
 	}
@@ -185,7 +188,7 @@ static bool is_finished(struct pipeline *p)
 
 	if (input_is_open(p) || expects_more(p) || tail_unsynced(&p->tail))
 		return false;
-	if (!p->gets || source_gone(d->source) || p->misused)
+	if (!p->gets || source_gone(d->source) || is_misused(p))
 		return true;
 	if (!source_has_room(d->source))
 		return false;
@@ -198,6 +201,9 @@ static bool is_finished(struct pipeline *p)
 static void take_turn(struct pipeline *p)
 {
 	struct waiter *w = &p->waiter;
+
+	space_pump(&p->space);
+
 	bool waits = input_should_wait(p);
 	bool got_on = p->puts && intake_step(&p->intake, waits);
 
@@ -205,7 +211,6 @@ static void take_turn(struct pipeline *p)
 		tail_pump(&p->tail);
 	if (p->gets)
 		got_on |= deliver(p);
-	space_pump(&p->space);
 	if (got_on)
 		return;
 	if (expects_more(p))
@@ -213,7 +218,7 @@ static void take_turn(struct pipeline *p)
 	if (!p->puts)
 		tail_start_sync(&p->tail);
 	if (!input_is_open(p) && !expects_more(p) && !tail_unsynced(&p->tail) &&
-	    (!p->gets || p->misused || source_has_room(p->delivery.source)))
+	    (!p->gets || is_misused(p) || source_has_room(p->delivery.source)))
 		return;
 	if (p->puts)
 		intake_watch(&p->intake, w);
@@ -252,7 +257,7 @@ static int end_delivery(struct pipeline *p, bool whole)
 	delivery_pump(d, true);
 	progress_end();
 	drop_unused_cursor(p);
-	if (p->misused) {
+	if (is_misused(p)) {
 		diag_warn("the reader gives no receipts, so '%s' would never be emptied; put 'via' "
 		          "before "
 		          "that command, look with 'spool cat', or give --consume",
@@ -264,10 +269,11 @@ static int end_delivery(struct pipeline *p, bool whole)
 		whole = false;
 	}
 
+	bool misused = is_misused(p);
 	int status = delivery_close(d, whole);
 
 	cursor_close(&p->cursor);
-	return p->misused ? STATUS_USAGE : status;
+	return misused ? STATUS_USAGE : status;
 }
 
 static int run(struct pipeline *p, const struct options *o)
