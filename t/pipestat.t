@@ -36,7 +36,7 @@ check 'the chain is drawn with its foreign stages, and the counts add up' '
 '
 
 check 'receipts and the backlog are shown, and an old backlog is critical' '
-	start "spool | hdfsput-route out" && genlog 100 >&7 &&
+	start "spool | hdfsput-route files" && genlog 100 >&7 &&
 	await "map(.receipts) == [false, false, true] and .[2].backlog_records == 100 and
 		.[2].backlog_seconds >= 1" &&
 	pipestat -i 20ms "$name" | grep "backlog: 100 records, .*, oldest" &&

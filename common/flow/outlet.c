@@ -192,6 +192,7 @@ static void write_items(struct outlet *out)
 		spout_recycle(&out->spout, &item->bytes);
 		free(item->home);
 	}
+	out->joint->blocked = queue_count(&out->items) != 0;
 }
 
 static bool is_unmet(const struct outlet *out)
@@ -279,7 +280,6 @@ void outlet_pump(struct outlet *out)
 		settle_foreign(out);
 	else if (all_is_unseen(out) && clock_now() >= out->opened + UNSEEN_AFTER)
 		settle_unseen(out);
-	out->joint->blocked = queue_count(&out->items) != 0;
 	out->joint->state = out->link.met ? (out->marking ? JOINT_RECEIPTS : JOINT_PLAIN)
 	                    : out->foreign || (!out->marking && out->spout.written) ? JOINT_FOREIGN
 	                                                                            : JOINT_UNMET;
