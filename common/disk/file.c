@@ -135,7 +135,8 @@ size_t file_check_version(struct span start, const char *kind, unsigned version,
 		return 0;
 	if (found != version)
 		die(STATUS_DATA,
-		    "cannot use '%s': its format is version %.*s, and this release knows version %u; "
+		    "cannot use '%s': its format is version %.*s, and this release knows version "
+		    "%u; "
 		    "use the release that wrote it",
 		    path, SPAN_ARGS(rest), version);
 	return (size_t)(end - start.data) + 1;

@@ -11,8 +11,8 @@
  * that holds every entry, and whose order is log2 of the half's size (it is 0 in the others). The
  * state is the newest snapshot and the frames after it that continue its sequence.
  *
- * A commit appends a frame or, if the half is full, writes a snapshot to the other half; its sync is
- * the commit point. To grow, the file is extended until the first half covers both old ones.
+ * A commit appends a frame or, if the half is full, writes a snapshot to the other half; its sync
+ *is the commit point. To grow, the file is extended until the first half covers both old ones.
  *
  * The spare gets the same writes, after that sync and with none of its own. It can be behind but
  * never ahead, unless the file has been damaged: that is how damage is told from a torn commit.
@@ -219,7 +219,7 @@ static void encode(struct journal *j, const struct map *keys)
 	j->frame.len = 0;
 	buf_room(&j->frame, FRAME_HEAD);
 	j->frame.len = FRAME_HEAD;
-	MAP_EACH (e, keys) {
+	MAP_EACH(e, keys) {
 		const struct span *value = map_get(&j->entries, e->key);
 
 		wire_add(&j->frame, value != NULL, 1);
