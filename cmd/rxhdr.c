@@ -178,7 +178,7 @@ int main(int argc, char **argv)
 			.usage = "[OPTION]... [-n NAME]... REGEX [FILE]...\n"
 				 "[OPTION]... -n NAME --when REGEX VALUE... [FILE]...",
 			.purpose = "Set headers from what a regex captures, or from which regex "
-	                           "matches.",
+				   "matches.",
 			.example = "rxhdr -n logType '\"type\"\\s*:\\s*\"(\\w+)\"' app.log",
 			.options = options,
 		});

@@ -66,21 +66,20 @@ static enum verdict substitute(struct record *rec, void *arg)
 	enum regex_result result = regex_subject(rec, x->source, &subject)
 	                                   ? regex_match(x->regex, subject)
 	                                   : REGEX_NO_MATCH;
-	const char *start = NULL;
-	const char *end = NULL;
 
 	if (result == REGEX_NO_MATCH) {
 		++*x->unmatched;
 		return RECORD_PASS;
 	}
+
+	struct span cut = { subject.data, 0 }; /* from the first match to the end of the last */
+
 	buf_clear(&x->patch);
-	while (result == REGEX_MATCH) {
+	for (bool first = true; result == REGEX_MATCH; first = false) {
 		regex_group(x->regex, 0, &match);
-		if (start)
-			buf_add_span(&x->patch, span_between(end, match.data));
-		else
-			start = match.data;
-		end = span_end(match);
+		if (!first)
+			buf_add_span(&x->patch, span_between(span_end(cut), match.data));
+		cut = span_between(first ? match.data : cut.data, span_end(match));
 		add_replacement(x);
 		if (x->patch.len > RECORD_MAX)
 			return filter_reject(rec, "the replacements would take it beyond 64 MiB");
@@ -89,7 +88,7 @@ static enum verdict substitute(struct record *rec, void *arg)
 	/* It may hold just what was to be hidden, so it cannot pass as it is. */
 	if (result == REGEX_LIMIT)
 		return filter_reject(rec, REGEX_LIMIT_REASON);
-	apply(x, rec, subject, span_between(start, end));
+	apply(x, rec, subject, cut);
 	return RECORD_PASS;
 }
 
@@ -167,7 +166,7 @@ int main(int argc, char **argv)
 				  .name = "rxsub",
 				  .usage = "[OPTION]... REGEX REPLACEMENT [FILE]...",
 				  .purpose = "Replace every match of a regex. $1 and ${name} stand "
-	                                     "for its groups.",
+					     "for its groups.",
 				  .example = "rxsub '(password=)\\S+' '$1***' app.log",
 				  .options = options,
 			  });

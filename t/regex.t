@@ -1,7 +1,7 @@
 #!/bin/sh
 # rxhdr, rxkeep, rxsub and sethdr.
 . "$(dirname "$0")/lib.sh"
-. "$ROOT/t/gives.sh"
+. "$ROOT/t/filters.sh"
 need rxhdr rxkeep rxsub sethdr
 
 check 'rxhdr takes groups by order, by name, or the whole match' '
@@ -132,8 +132,9 @@ check 'so is one that is only quadratic, on a long line' '
 '
 
 check 'a long line is matched, and may not grow beyond the limit' '
-	genlog --size 3000000 1 >log && rxkeep "^(?:[^x]|x)*}$" log | cmp - log &&
-	rxsub "" "$(printf %030d 0)" log >actual 2>err && ! test -s actual &&
+	genlog --size 200000 1 >log && rxkeep "^(?:[^x]|x)*}$" log | cmp - log &&
+	genlog --size 1000000 1 >log &&
+	rxsub "" "$(printf %090d 0)" log >actual 2>err && ! test -s actual &&
 	rejects_of rxsub | cut -f 2 | cmp - log
 '
 

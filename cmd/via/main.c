@@ -78,9 +78,9 @@ int main(int argc, char **argv)
 				  .name = "via",
 				  .usage = "[OPTION]... COMMAND [ARGUMENT]...",
 				  .purpose = "Run a stateless Unix filter on each batch, and carry "
-	                                     "the receipts round it.",
+					     "the receipts round it.",
 				  .example = "spool get q | via --bodies iconv -f GBK -t UTF-8 | "
-	                                     "hdfsput-route /data/logs",
+					     "hdfsput-route /data/logs",
 				  .options = options,
 				  .options_first = true,
 			  });
