@@ -197,6 +197,16 @@ void address_free(struct servers *servers)
 		free(servers->urls[--servers->count]);
 }
 
+/* A password with a slash in it looks like a port that is no number, and then a path. */
+static bool has_login(const struct url *url)
+{
+	const char *colon = memrchr(url->hosts.data, ':', url->hosts.len);
+
+	return memchr(url->hosts.data, '@', url->hosts.len) ||
+	       (colon && strchr(url->path, '@') &&
+	        colon + 1 + strspn(colon + 1, "0123456789") < url->path && url->path[-1] != ']');
+}
+
 /* Where the file's path begins in that of a gateway's URL. */
 static const char *after_api(const struct url *url)
 {
@@ -225,7 +235,7 @@ char *store_split(const char *dest, const char **path)
 		*path = url.path;
 		return NULL;
 	}
-	if (memchr(url.hosts.data, '@', url.hosts.len))
+	if (has_login(&url))
 		die_usage("the destination must not hold a login; use --user and --password-file");
 	if (has_scheme(&url, "http") || has_scheme(&url, "https"))
 		*path = after_api(&url);

@@ -37,8 +37,9 @@ static const struct rule by_name[] = {
 	  "move files out of the directory, and put time escapes in the destination" },
 	{ "AccessControlException", REFUSAL_AT_ONCE,
 	  "give this user access ('hdfs dfs -chown'), or log in as another" },
-	{ "FileAlreadyExistsException", REFUSAL_AT_ONCE, NULL },
-	{ "AlreadyBeingCreatedException", REFUSAL_AT_ONCE, "another writer has the file open" },
+	/* A gateway that repeats a request meets the file that its first try made. */
+	{ "FileAlreadyExistsException", REFUSAL_WHOLE, NULL },
+	{ "AlreadyBeingCreatedException", REFUSAL_WHOLE, "another writer has the file open" },
 	{ "RecoveryInProgressException", REFUSAL_AT_ONCE, NULL },
 	{ "PathIsNotEmptyDirectoryException", REFUSAL_AT_ONCE, NULL },
 	{ "InvalidPathException", REFUSAL_BAD_PATH, "correct the destination" },

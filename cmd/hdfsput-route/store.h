@@ -86,7 +86,8 @@ struct store_file {
  * Makes a new file, and any missing parents, from the first length bytes of fd, synced to the
  * DataNodes' disks. It never overwrites. The file is then looked up: STORE_DONE means that it has
  * the right length, and fills in *file. After STORE_IN_DOUBT, delete the name and never reuse it;
- * after STORE_REFUSED this request has left nothing there.
+ * after STORE_REFUSED this request has left nothing there. A name that is taken is in doubt too, so
+ * write only to names that are yours alone, and rename.
  */
 enum store_outcome store_upload(struct store *store, const char *path, int fd, uint64_t length,
                                 struct store_file *file, struct store_error *error);
