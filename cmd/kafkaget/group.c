@@ -10,6 +10,10 @@
 /* How long a rebalance waits for receipts. What has none by then, the next owner sends again. */
 #define HANDOVER_LIMIT (10 * SECOND)
 
+/* A part of what librdkafka's queue holds, which is 100,000 messages or 64 MiB. */
+#define REFILL_MESSAGES 16384
+#define REFILL_BYTES (8 * MIB)
+
 static struct {
 	const struct group_options *options;
 	struct source *src;
@@ -23,6 +27,8 @@ static struct {
 	int status;
 	struct retry trouble;
 	int64_t progress_at;
+	bool must_wake;
+	uint64_t woke_at_message, woke_at_byte;
 
 	/* The batch being filled. */
 	struct partition *current;
@@ -273,6 +279,20 @@ static void take(const rd_kafka_message_t *m)
 	}
 }
 
+/*
+ * A fetcher that finds the queue full sleeps for a second, in which it could have been emptied many
+ * times. Before librdkafka 2.2 no setting shortens that.
+ */
+static void keep_fetching(void)
+{
+	if (!g.must_wake || (stats->in - g.woke_at_message < REFILL_MESSAGES &&
+	                     stats->bytes_in - g.woke_at_byte < REFILL_BYTES))
+		return;
+	g.woke_at_message = stats->in;
+	g.woke_at_byte = stats->bytes_in;
+	offsets_wake_fetchers(&g.offsets);
+}
+
 /* False if librdkafka has nothing more for now. */
 static bool read_batch(void)
 {
@@ -287,6 +307,7 @@ static bool read_batch(void)
 			break;
 	}
 	flush();
+	keep_fetching();
 	return m != NULL;
 }
 
@@ -415,6 +436,9 @@ int group_run(rd_kafka_conf_t *conf, struct source *src, const struct group_opti
 	g.src = src;
 	g.bell = bell_open();
 	g.progress_at = clock_now();
+	g.must_wake = !*kafka_setting(conf, "fetch.queue.backoff.ms");
+	if (!strcmp(kafka_setting(conf, "fetch.queue.backoff.ms"), "1000"))
+		kafka_set(conf, "fetch.queue.backoff.ms", "10");
 	rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
 	rd_kafka_conf_set_error_cb(conf, on_error);
 	g.client = kafka_open(RD_KAFKA_CONSUMER, conf);

@@ -228,19 +228,34 @@ static int64_t offset_in(list_t *list, const struct partition *p)
 	return rd_kafka_topic_partition_list_find(list, p->topic, p->number)->offset;
 }
 
-rd_kafka_resp_err_t offsets_place(struct offsets *o)
+static list_t *list_owned(const struct offsets *o, bool placed)
 {
-	list_t *saved = rd_kafka_topic_partition_list_new(0);
-	rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;
-	bool needs_ends = o->options->once;
+	list_t *list = rd_kafka_topic_partition_list_new(0);
 
 	MAP_EACH(entry, &o->partitions) {
-		struct partition *p = entry->value;
+		const struct partition *p = entry->value;
 
-		if (p->owned && !p->placed)
-			rd_kafka_topic_partition_list_add(saved, p->topic, p->number);
+		if (p->owned && p->placed == placed)
+			rd_kafka_topic_partition_list_add(list, p->topic, p->number)->offset =
+				RD_KAFKA_OFFSET_END;
 	}
+	return list;
+}
 
+void offsets_wake_fetchers(struct offsets *o)
+{
+	list_t *list = list_owned(o, true);
+
+	if (list->cnt)
+		rd_kafka_offsets_for_times(o->client, list, 1);
+	rd_kafka_topic_partition_list_destroy(list);
+}
+
+rd_kafka_resp_err_t offsets_place(struct offsets *o)
+{
+	list_t *saved = list_owned(o, false);
+	rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR_NO_ERROR;
+	bool needs_ends = o->options->once;
 	list_t *first = rd_kafka_topic_partition_list_copy(saved);
 	list_t *end = rd_kafka_topic_partition_list_copy(saved);
 

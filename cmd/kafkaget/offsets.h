@@ -26,6 +26,9 @@ struct partition *offsets_partition(struct offsets *o, const char *topic, int32_
 /* Learns where the owned partitions start and end, and commits any new stream ids. It blocks. */
 rd_kafka_resp_err_t offsets_place(struct offsets *o);
 
+/* Asks each leader a question, and does not wait for the answer: that wakes its thread. */
+void offsets_wake_fetchers(struct offsets *o);
+
 /* Commits, in the background, what has been acknowledged. */
 void offsets_pump(struct offsets *o);
 void offsets_watch(struct offsets *o, struct waiter *w);

@@ -14,6 +14,9 @@
 /* Read no further ahead than this, however wide the window: records can be huge. */
 #define HELD_MAX (64 * MIB)
 
+/* How long the stages before have to empty themselves, once this one has given up. */
+#define LAST_WORDS (2 * SECOND)
+
 #define FORMAT_INTO(text, format)                                                                  \
 	do {                                                                                       \
 		va_list args;                                                                      \
@@ -386,13 +389,36 @@ static void give_receipts(void)
 	inlet_receipt(loop.in, seq);
 }
 
+/* Stops the stages before this one, and keeps what they still had. */
+static void reject_rest(struct waiter *w, const char *reason)
+{
+	int64_t deadline = clock_now() + LAST_WORDS;
+	struct batch batch;
+	struct span line;
+
+	stop_request();
+	while (!loop.ended) {
+		while (span_split(&loop.unread, '\n', &line))
+			reject_line(line, reason);
+
+		enum inlet_event event = inlet_next(loop.in, &batch);
+
+		loop.ended = event == INLET_END || (event == INLET_IDLE && clock_now() >= deadline);
+		if (event == INLET_BATCH)
+			loop.unread = batch.lines;
+		if (event == INLET_IDLE) {
+			inlet_watch(loop.in, w);
+			waiter_until(w, deadline);
+			waiter_wait(w);
+		}
+	}
+}
+
 /* A head that wants receipts sends everything again. For any other, this is the last copy. */
-static void give_up(void)
+static void give_up(struct waiter *w)
 {
 	static const char reason[] = "not delivered before the end of the run";
 	uint64_t rejected = stats->rejected;
-	struct batch batch;
-	struct span line;
 
 	if (inlet_marked(loop.in)) {
 		diag_warn("giving up with %" PRIu64
@@ -406,15 +432,7 @@ static void give_up(void)
 		for (size_t i = 0; e->state != DONE && i < e->parcel.count; i++)
 			if (!e->parcel.items[i].settled)
 				sender_reject(&e->parcel.items[i], reason);
-	stop_request();
-	for (enum inlet_event event = INLET_BATCH; !loop.ended && event != INLET_IDLE;) {
-		while (span_split(&loop.unread, '\n', &line))
-			reject_line(line, reason);
-		event = inlet_next(loop.in, &batch);
-		loop.ended = event == INLET_END;
-		if (event == INLET_BATCH)
-			loop.unread = batch.lines;
-	}
+	reject_rest(w, reason);
 	diag_warn("giving up; %" PRIu64 " unconfirmed records are in the rejects",
 	          stats->rejected - rejected);
 }
@@ -469,7 +487,7 @@ int sender_run(const struct sender *sender)
 	bool finished = send_all(&w);
 
 	if (!finished)
-		give_up();
+		give_up(&w);
 	if (sender->close)
 		sender->close(sender->arg);
 	finished = finished && !inlet_broken(loop.in);

@@ -6,16 +6,21 @@
 static const struct {
 	const char *title, *text, *expect;
 } cases[] = {
-	{ "each separator", "a=1\nb:2\nc 3\nd \t= 4\ne = = 5\nf\ng=", "1:a=1;2:b=2;3:c=3;4:d=4;5:e== 5;6:f=;7:g=;" },
+	{ "each separator",
+	  "a=1\nb:2\nc 3\nd \t= 4\ne = = 5\nf\ng=", "1:a=1;2:b=2;3:c=3;4:d=4;5:e== 5;6:f=;7:g=;" },
 	{ "comments start lines only", " # no\n! no\na=1 # yes\n", "3:a=1 # yes;" },
 	{ "a comment is not continued", "# no \\\na=1", "2:a=1;" },
 	{ "blanks after a value stay", "a=1  \n", "1:a=1  ;" },
 	{ "continued lines", "a=1,\\\n   2,\\\n#3\nb=4", "1:a=1,2,#3;4:b=4;" },
 	{ "a blank line ends a continuation", "a=1\\\n\nb=2\\", "1:a=1;3:b=2;" },
 	{ "even backslashes do not continue", "a=1\\\\\nb=2\\\\\\\n3", "1:a=1\\;2:b=2\\3;" },
-	{ "every line ending, and a byte-order mark", "\xef\xbb\xbf" "a=1\r\n\r\nb=2\\\r\n 3\rc=4", "1:a=1;3:b=23;5:c=4;" },
+	{ "every line ending, and a byte-order mark",
+	  "\xef\xbb\xbf"
+	  "a=1\r\n\r\nb=2\\\r\n 3\rc=4",
+	  "1:a=1;3:b=23;5:c=4;" },
 	{ "escapes in a key", "a\\=b\\ c\\:d=\\ 1\\t\\n", "1:a=b c:d= 1\t\n;" },
-	{ "a backslash that vanishes is noted", "a=(\\w+\\d)\nb=(\\\\w+)", "1:a=(w+d)[w];2:b=(\\w+);" },
+	{ "a backslash that vanishes is noted", "a=(\\w+\\d)\nb=(\\\\w+)",
+	  "1:a=(w+d)[w];2:b=(\\w+);" },
 	{ "Unicode", "a=\\u0041\\u00e9\\u4e2D\\ud83d\\ude00\\ud83d é", "1:a=Aé中😀\xef\xbf\xbd é;" },
 	{ "a malformed \\u is an error", "a=1\nb=c:\\users\nc=2", "1:a=1;2:error" },
 	{ "a short \\u is an error", "a=\\u00e", "1:error" },
