@@ -8,11 +8,19 @@ export TIME_LIMIT=300
 tag='"type"\s*:\s*"(\w+)"'
 export tag
 
-# job DEST [GET-OPTION]: the text of a pipeline from the spool q.
+# job DEST [--once]: the text of a pipeline from the spool q. Unless it is the last run, its sink
+# soon gives up on a server that is down.
 job() {
+	[ -n "${2-}" ] && patience=0 || patience=300ms
 	# shellcheck disable=SC2016 # The pipeline's shell expands it.
 	printf 'spool get %s q | jcase -f type -o camel | rxhdr -n logType "$tag" | spool middle | %s' \
-		"${2-}" "hdfsput-route --roll-size 4M '$1/%{logType}'"
+		"${2-}" "hdfsput-route --give-up $patience --roll-size 4M '$1/%{logType}'"
+}
+
+# feed: gives each run new records, so that the kills find work under way.
+feed() {
+	part=part$((100 + kills))
+	[ ! -e $part ] || { spool put q $part && rm $part; }
 }
 
 # fetched FOLDER COUNT: Hadoop's own client finds each record once, whole, in order and in its route.
@@ -42,10 +50,10 @@ check 'a live log lands by type, and Hadoop reads back the same bytes' '
 '
 
 check 'a million records arrive exactly once through 100 kills and restarts of both nodes' '
-	genlog 500000 | spool put q &&
+	genlog 1000000 | split -d -a 3 -l 5000 - part && spool put q part0?? && rm part0?? &&
 	spawn "sleep 3; hadoop kill datanode && hadoop start datanode && hadoop kill namenode && hadoop start namenode" &&
-	restarts=$pid && feed="test \$kills = \"\${fed-}\" || genlog --first \$((500000 + kills * 5000)) 5000 | spool put q; fed=\$kills" &&
-	kill_repeatedly 100 120 "$(job "$WEBHDFS_URL/kills" | sed "s/--roll-size/--give-up 300ms &/")" "$feed" &&
+	restarts=$pid &&
+	kill_repeatedly 100 120 "$(job "$WEBHDFS_URL/kills")" feed &&
 	wait $restarts && eval "$(job "$WEBHDFS_URL/kills" --once)" &&
 	fetched /kills 1000000
 '
@@ -55,7 +63,7 @@ check 'and through kills and a proxy that cuts uploads and drops replies' '
 	spawn "exec webhdfs-proxy --cut-upload 0.1 --short-upload 0.05 --drop-upload-reply 0.1 \
 		--drop-rename 0.1 --drop-rename-reply 0.2 $port $WEBHDFS_PORT >counts" && proxy=$pid &&
 	wait_until "is_listening $port" && genlog 1000000 | spool put q &&
-	kill_repeatedly 20 400 "$(job $dest | sed "s/--roll-size/--give-up 300ms &/")" &&
+	kill_repeatedly 20 400 "$(job $dest)" &&
 	eval "$(job $dest --once)" && kill $proxy && wait $proxy &&
 	grep "^cut-upload=[1-9]" counts && grep "^drop-rename-reply=[1-9]" counts &&
 	fetched /proxied 1000000

@@ -91,25 +91,6 @@ void buf_printf(struct buf *b, const char *format, ...)
 	}
 }
 
-void buf_add_percent(struct buf *b, struct span s, bool (*is_plain)(unsigned char byte))
-{
-	static const char hex[] = "0123456789ABCDEF";
-	char *out = buf_room(b, 3 * s.len);
-
-	for (size_t i = 0; i < s.len; i++) {
-		unsigned char byte = (unsigned char)s.data[i];
-
-		if (is_plain(byte)) {
-			*out++ = (char)byte;
-		} else {
-			*out++ = '%';
-			*out++ = hex[byte >> 4];
-			*out++ = hex[byte & 15];
-		}
-	}
-	b->len = (size_t)(out - b->data);
-}
-
 const char *buf_text(struct buf *b)
 {
 	*buf_room(b, 1) = '\0';
