@@ -27,7 +27,7 @@
 #define BALLAST_SIZE (16 * MIB)
 
 static void (*stall)(const struct retry *trouble);
-static size_t descriptors;
+static size_t descriptors, descriptors_kept;
 static uint64_t staged_bytes;
 
 static struct {
@@ -83,6 +83,9 @@ uint64_t growth_staged(void)
 
 void growth_init(void (*stall_fn)(const struct retry *trouble))
 {
+	long quarter = sysconf(_SC_OPEN_MAX) / 4;
+
+	descriptors_kept = quarter > 0 && quarter < DESCRIPTORS_KEPT ? (size_t)quarter : DESCRIPTORS_KEPT;
 	stall = stall_fn;
 }
 
@@ -237,7 +240,7 @@ void growth_flush(struct growth *g)
 		                (off_t)(whole_steps - g->sent_to_disk), SYNC_FILE_RANGE_WRITE);
 		g->sent_to_disk = whole_steps;
 	}
-	if (descriptors > DESCRIPTORS_KEPT)
+	if (descriptors > descriptors_kept)
 		let_go(g);
 }
 

@@ -27,7 +27,9 @@ static struct waiter waiter;
 static bool ended;
 static bool gave_up;
 static bool mid_batch;
+static bool roll_requested;
 static uint64_t taken_seq;
+static uint64_t durable_in; /* stats->in at the last checkpoint */
 static int64_t taken_since = NEVER; /* the first batch after the last checkpoint */
 static int64_t checkpoint_cost;
 
@@ -75,13 +77,20 @@ static int64_t give_up_time(int64_t stuck_since)
 	return retry_give_up_at(limit, stuck_since, inlet_ending(in));
 }
 
-/* Publishing goes on meanwhile, as that is what frees space. */
+/*
+ * Publishing goes on meanwhile, as that is what frees space. Records from a foreign head have no
+ * copy but the one in memory, so only the operator may give up on them.
+ */
 static void wait_for_disk(const struct retry *trouble)
 {
 	stats->stalled = true;
 	while (clock_now() < trouble->due) {
-		int64_t give_up = give_up_time(trouble->since);
+		bool may_give_up = inlet_marked(in) || settings.give_up != GIVE_UP_DEFAULT;
+		int64_t give_up = give_up_time(may_give_up ? trouble->since : NEVER);
 
+		if (clock_now() >= give_up && !inlet_marked(in))
+			die(STATUS_IO, "giving up; the last %" PRIu64 " records read are stored nowhere",
+			    stats->in - durable_in);
 		if (clock_now() >= give_up)
 			leave_unfinished();
 		inlet_pump(in);
@@ -90,8 +99,7 @@ static void wait_for_disk(const struct retry *trouble)
 		publisher_watch(&waiter);
 		waiter_until(&waiter, trouble->due < give_up ? trouble->due : give_up);
 		waiter_wait(&waiter);
-		if (stop_take_hangup())
-			diag_note("cannot roll now");
+		roll_requested |= stop_take_hangup();
 	}
 }
 
@@ -102,6 +110,7 @@ static void checkpoint(void)
 	roller_checkpoint();
 	inlet_receipt(in, taken_seq);
 	taken_since = NEVER;
+	durable_in = stats->in;
 	checkpoint_cost = clock_now() - start;
 }
 
@@ -201,8 +210,9 @@ static int64_t consider_giving_up(void)
 static void run(void)
 {
 	for (;;) {
-		if (stop_take_hangup())
+		if (stop_take_hangup() || roll_requested)
 			roller_close_all();
+		roll_requested = false;
 
 		bool full = !ended && !roller_has_room() && !mid_batch && !stop_requested();
 		bool idle = ended || full || !take_input();
@@ -219,7 +229,7 @@ static void run(void)
 
 		int64_t give_up = consider_giving_up();
 
-		if (!idle || (full && (roller_has_room() || roller_has_closed())))
+		if (!idle || roll_requested || (full && (roller_has_room() || roller_has_closed())))
 			continue;
 		if (full)
 			inlet_pump(in);

@@ -60,7 +60,7 @@ static void sync_item(const struct item *item)
 	/* A folder that may be written but not read cannot be synced by anyone but its owner. */
 	if (fd < 0 && (errno == ENOENT || (errno == EACCES && item->is_folder)))
 		return;
-	if (fd < 0 || (item->is_folder && fsync(fd) < 0))
+	if (fd < 0 || (item->is_folder && fsync(fd) < 0 && errno != EINVAL))
 		die(STATUS_IO, "cannot sync '%s': %m", item->path);
 	if (!item->is_folder)
 		file_sync(fd, item->path);
