@@ -108,7 +108,7 @@ check 'records survive the removal of DEST under a running sink' '
 '
 
 check 'a DEST that is not mounted is waited for, and one that is gone can be given up' '
-	leave_open out && mv out away && status_is 75 resume out 2>err && grep -q "is gone" err &&
+	leave_open out && mv out away && status_is 75 resume out 2>err && grep -q -- --adopt err &&
 	cp -a queue copy && mv away out && resume out && tally 10 out &&
 	rm -r queue out && mv copy queue && status_is 65 resume --adopt out 2>err &&
 	grep -q "10 records are lost" err && resume out

@@ -117,7 +117,7 @@ check 'two runs share a DEST with no flags, but not a state folder' '
 
 check 'thousands of routes need few descriptors' '
 	typed --routes 2000 6000 >input && prlimit --nofile=64 hdfsput-route "out/%{type}" input &&
-	tally --routed 6000 out && test "$(count out)" = 2000
+	tally --routed 6000 out && test "$(count out)" = "$(cut -f 1 input | sort -u | wc -l)"
 '
 
 check 'a full staging area rolls, and everything still arrives' '

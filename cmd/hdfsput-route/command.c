@@ -19,7 +19,8 @@ bool command_run(const struct piece *p, struct store_error *error)
 	int outcome = -1;
 
 	/* Names are made from records, so they go in as arguments and never as shell text. */
-	const char *argv[] = { "/bin/sh", "-c", settings.command, "--exec", file, folder, records, NULL };
+	const char *argv[] = { "/bin/sh", "-c",   settings.command, "--exec",
+		               file,      folder, records,          NULL };
 	pid_t child = nothing < 0 ? -1 : child_start(argv, nothing, STDERR_FILENO, false);
 
 	if (child < 0)

@@ -173,13 +173,11 @@ static enum step cut_back(struct piece *p, int fd, struct store_error *error)
 }
 
 /* A missing folder may be a disk that is not mounted yet, which says nothing about its files. */
-static bool folder_is_missing(const struct piece *p, struct store_error *error)
+static bool folder_is_missing(const struct piece *p)
 {
 	char *folder = span_dup(piece_folder(p));
 	bool missing = *folder && access(folder, F_OK) < 0;
 
-	if (missing)
-		EXPLAIN(error, "'%s' is gone, with an unpublished file in it", folder);
 	free(folder);
 	return missing;
 }
@@ -203,7 +201,9 @@ enum step commit_prepare(struct piece *p, bool *cut, struct store_error *error)
 	if (step == STEP_DONE)
 		step = p->staged ? upload(p, fd, &sent, error) : cut_back(p, fd, error);
 	io_close(&fd);
-	if (step == STEP_LOST && !p->staged && !settings.adopt && folder_is_missing(p, error))
+
+	/* It may be on a disk that is not mounted yet. */
+	if (step == STEP_LOST && !p->staged && !settings.adopt)
 		return STEP_STRANDED;
 	if (step == STEP_DONE) {
 		state_lock(p->state);
@@ -217,7 +217,7 @@ enum step commit_prepare(struct piece *p, bool *cut, struct store_error *error)
 /* Either a reader has taken the published file, or someone has removed the temporary one. */
 static enum step both_are_gone(struct piece *p, bool tried, struct store_error *error)
 {
-	if (!p->place->store && tried && !folder_is_missing(p, error))
+	if (!p->place->store && tried && !folder_is_missing(p))
 		return STEP_DONE;
 	if (p->staged && (settings.adopt || (!tried && !p->place->store))) {
 		state_lock(p->state);

@@ -85,7 +85,8 @@ void growth_init(void (*stall_fn)(const struct retry *trouble))
 {
 	long quarter = sysconf(_SC_OPEN_MAX) / 4;
 
-	descriptors_kept = quarter > 0 && quarter < DESCRIPTORS_KEPT ? (size_t)quarter : DESCRIPTORS_KEPT;
+	descriptors_kept =
+		quarter > 0 && quarter < DESCRIPTORS_KEPT ? (size_t)quarter : DESCRIPTORS_KEPT;
 	stall = stall_fn;
 }
 

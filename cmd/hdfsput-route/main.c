@@ -29,7 +29,7 @@ static bool gave_up;
 static bool mid_batch;
 static bool roll_requested;
 static uint64_t taken_seq;
-static uint64_t durable_in; /* stats->in at the last checkpoint */
+static uint64_t durable_in;         /* stats->in at the last checkpoint */
 static int64_t taken_since = NEVER; /* the first batch after the last checkpoint */
 static int64_t checkpoint_cost;
 
@@ -45,6 +45,18 @@ static struct owed all_owed(void)
 		state_unlock(s);
 	}
 	return sum;
+}
+
+static void show_backlog(void)
+{
+	struct owed owed = all_owed();
+
+	if (publisher_oldest())
+		stats->backlog_since = publisher_oldest();
+	else
+		stats->backlog_since = owed.records ? roller_oldest() : 0;
+	stats->backlog_records = owed.records;
+	stats->backlog_bytes = owed.bytes;
 }
 
 static _Noreturn void leave_unfinished(void)
@@ -64,6 +76,8 @@ static int64_t give_up_time(int64_t stuck_since)
 	struct backlog backlog = publisher_backlog();
 	int64_t limit = settings.give_up;
 
+	if (limit == GIVE_UP_DEFAULT && inlet_marked(in) && inlet_ending(in))
+		journal_limit_waits(MINUTE);
 	if (stuck_since == NEVER)
 		return retry_give_up_at(0, 0, false);
 	if (limit == GIVE_UP_DEFAULT && inlet_ending(in)) {
@@ -89,7 +103,8 @@ static void wait_for_disk(const struct retry *trouble)
 		int64_t give_up = give_up_time(may_give_up ? trouble->since : NEVER);
 
 		if (clock_now() >= give_up && !inlet_marked(in))
-			die(STATUS_IO, "giving up; the last %" PRIu64 " records read are stored nowhere",
+			die(STATUS_IO,
+			    "giving up; the last %" PRIu64 " records read are stored nowhere",
 			    stats->in - durable_in);
 		if (clock_now() >= give_up)
 			leave_unfinished();
@@ -112,6 +127,7 @@ static void checkpoint(void)
 	taken_since = NEVER;
 	durable_in = stats->in;
 	checkpoint_cost = clock_now() - start;
+	show_backlog();
 }
 
 static int64_t checkpoint_time(bool idle, bool full)
@@ -180,19 +196,6 @@ static bool take_input(void)
 	return true;
 }
 
-static void show_backlog(bool full)
-{
-	struct owed owed = all_owed();
-
-	if (!owed.records || !stats->backlog_records)
-		stats->backlog_since = owed.records ? clock_wall() : 0;
-	if (publisher_oldest())
-		stats->backlog_since = publisher_oldest();
-	stats->backlog_records = owed.records;
-	stats->backlog_bytes = owed.bytes;
-	stats->stalled = full;
-}
-
 /* What is on its way from upstream is stored first, as it may have no other copy. */
 static int64_t consider_giving_up(void)
 {
@@ -225,12 +228,13 @@ static void run(void)
 		if (ended && publisher_idle() && marker_idle() && chores_finish())
 			return;
 		chores_pump();
-		show_backlog(full);
+		stats->stalled = full;
 
 		int64_t give_up = consider_giving_up();
 
 		if (!idle || roll_requested || (full && (roller_has_room() || roller_has_closed())))
 			continue;
+		show_backlog();
 		if (full)
 			inlet_pump(in);
 		(full ? inlet_watch_control : inlet_watch)(in, &waiter);
@@ -251,6 +255,8 @@ int main(int argc, char **argv)
 	mallopt(M_TRIM_THRESHOLD, 8 * MIB);
 	mallopt(M_MMAP_THRESHOLD, MIB);
 
+	if (settings.give_up != GIVE_UP_DEFAULT)
+		journal_limit_waits(settings.give_up);
 	stop_catch_hangup();
 	in = inlet_open(&input);
 	naming_init();

@@ -355,8 +355,7 @@ bool publisher_idle(void)
 
 int64_t publisher_oldest(void)
 {
-	return unsettled.oldest ? (int64_t)(((struct piece *)unsettled.oldest->value)->id / 1000)
-	                        : 0;
+	return unsettled.oldest ? piece_begun(unsettled.oldest->value) : 0;
 }
 
 enum status publisher_close(void)

@@ -335,6 +335,13 @@ bool roller_has_room(void)
 	return !too_big && !too_many;
 }
 
+int64_t roller_oldest(void)
+{
+	const struct route *r = open_routes.oldest ? open_routes.oldest->value : NULL;
+
+	return r ? piece_begun(r->growth.piece) : 0;
+}
+
 bool roller_has_closed(void)
 {
 	return closed_count != 0;

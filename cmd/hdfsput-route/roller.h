@@ -29,6 +29,9 @@ void roller_close_all(void);
 /* Whether staging can take more. If it cannot, this completes what must be published first. */
 bool roller_has_room(void);
 
+/* When the oldest open piece was begun, by clock_wall, or 0. */
+int64_t roller_oldest(void);
+
 /* Whether a complete piece awaits a checkpoint. */
 bool roller_has_closed(void);
 

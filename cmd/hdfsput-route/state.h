@@ -113,6 +113,12 @@ void piece_forget(struct piece *p);
 /* The local file in which it is staged, to be freed. */
 char *piece_staged_path(const struct piece *p);
 
+/* By clock_wall. */
+static inline int64_t piece_begun(const struct piece *p)
+{
+	return (int64_t)(p->id / 1000);
+}
+
 /* With no slash at its end. */
 static inline struct span piece_folder(const struct piece *p)
 {

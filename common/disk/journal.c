@@ -179,13 +179,21 @@ static void lose_spare(struct journal *j)
 	io_close(&j->spare);
 }
 
+static _Atomic int64_t patience;
+
+void journal_limit_waits(int64_t duration)
+{
+	patience = duration;
+}
+
 static void write_durably(struct journal *j, struct span bytes, uint64_t offset)
 {
 	struct retry retry = { 0 };
 
 	/* A copy-on-write file system can run out of room even for an overwrite. */
 	while (io_write_at(j->fd, bytes.data, bytes.len, offset)) {
-		if (!file_disk_full())
+		if (!file_disk_full() ||
+		    (patience && retry.failures && clock_now() - retry.since >= patience))
 			die(STATUS_IO, "cannot write '%s': %m", j->path);
 		retry_failed(&retry, "cannot write '%s': %m", j->path);
 		retry_sleep(&retry);

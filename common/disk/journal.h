@@ -35,5 +35,8 @@ void journal_remove(struct journal *j, struct span key);
 /* Makes the changes durable, or dies. Free if there are none. Waits if it must grow and cannot. */
 void journal_commit(struct journal *j);
 
+/* From now on such a wait, in any journal, ends the process after this long. 0 is for ever. */
+void journal_limit_waits(int64_t duration);
+
 /* Does not commit. */
 void journal_close(struct journal *j);
