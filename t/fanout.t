@@ -38,6 +38,12 @@ check 'a dead branch ends the run with its status, also when idle' '
 	echo x | status_is 4 fanout "cat; exit 4"
 '
 
+check 'when one stage fails, a branch that is merely slow still gets to finish' '
+	mkfifo gate && genlog 100 >log && spool put q log &&
+	spawn "spool get q | fanout --timeout 0 -o \"cat gate; sort >a\" \"read -r _; : >died\" 2>err" &&
+	wait_until "test -e died" && : >gate && status_is 75 wait $pid && sort log | cmp - a
+'
+
 check 'a reader that leaves early ends it quietly' '
 	seq 3000000 | { fanout - "cat >a" 2>err; echo $? >status; } | head -n 1 &&
 	grep -x 141 status && ! test -s err
@@ -105,6 +111,21 @@ check 'failover passes over a silent branch, and goes back to it' '
 	exec 3>in && echo one >&3 && wait_until "holds b 1" &&
 	: >gate && wait_until "grep -q \"branch 1 has caught up\" err" &&
 	echo two >&3 && wait_until "holds a 2"
+'
+
+check 'failover between collectors, of which the first is down' '
+	need avroput recv-avro && down=$(free_port) && up=$(free_port) &&
+	spawn "recv-avro $up | spool put got" && wait_until "is_listening $up" &&
+	genlog 2000 | spool put q &&
+	spool get --once q 2>err |
+		fanout --timeout 500ms --failover "avroput 127.0.0.1:$down" "avroput 127.0.0.1:$up" 2>>err &&
+	backlog_is 0 && spool cat got | tally 2000
+'
+
+check 'behind a spool of its own, a sink that is stuck holds up no other' '
+	mkfifo gate && genlog 20000 | spool put q &&
+	spawn "spool get --once q | fanout \"spool put a\" \"spool s | { cat gate; hdfsput-route b; }\"" &&
+	wait_until "holds a 20000 && backlog_is 0" && : >gate && wait $pid && tally 20000 b
 '
 
 check 'a member that fails after taking records is not hidden' '

@@ -170,17 +170,21 @@ static void tend_branches(struct run *run)
 		alive |= b->out && b->role != BRANCH_OPTIONAL;
 	}
 	run->failed = run->culprit || !alive;
+	if (run->failed && !run->ended) {
+		run->ended = true;
+		hurry(run);
+	}
 }
 
 static bool is_finished(struct run *run)
 {
-	/* The head has died, so it will send again whatever is in flight. */
-	if (inlet_broken(run->in) && inlet_marked(run->in))
-		return true;
+	/* Then receipts are of no use, but a branch that is still busy would be killed. */
+	bool cut_short = run->failed || (inlet_broken(run->in) && inlet_marked(run->in));
+
 	for (struct branch *b = run->fanout->branches; b < branches_end(run->fanout); b++)
-		if (branch_busy(b) && !b->stalled)
+		if (branch_busy(b) && !b->stalled && !(cut_short && b->role == BRANCH_REQUIRED))
 			return false;
-	return !queue_count(&run->flights.queue);
+	return cut_short || !queue_count(&run->flights.queue);
 }
 
 /* False if there was nothing to take. */
@@ -205,9 +209,9 @@ static bool take_turn(struct run *run)
 {
 	tend_branches(run);
 	flights_advance(&run->flights, run->in);
-	if (run->failed || (run->ended && is_finished(run)))
+	if (run->ended && is_finished(run))
 		return false;
-	if (run->new_head && !queue_count(&run->flights.queue))
+	if (run->new_head && !run->ended && !queue_count(&run->flights.queue))
 		greet(run);
 
 	bool wants_input = !run->ended && !run->new_head && flights_has_room(&run->flights);
