@@ -16,6 +16,22 @@ stamped() {
 	sed 's/^/@@timestamp=1700000000123\t/' "$1"
 }
 
+# unpack_blocks PROGRAM FILE: prints the count and the four buffers of each block of a SequenceFile.
+unpack_blocks() {
+	python3 - "$@" <<-\PYTHON
+		import io, subprocess, sys
+		data = open(sys.argv[2], "rb").read()
+		start = data.index(b"Codec") + len("Codec") + 4
+		def vint(f):
+		    first = f.read(1)[0]
+		    return first if first < 128 else int.from_bytes(f.read(0x90 - first), "big")
+		for block in map(io.BytesIO, data.split(b"\xff" * 4 + data[start : start + 16])[1:]):
+		    print(vint(block), flush=True)
+		    for _ in range(4):
+		        subprocess.run([sys.argv[1], "-dc"], input=block.read(vint(block)), check=True)
+	PYTHON
+}
+
 check 'hadoop fs -text reads gzip, snappy and each SequenceFile of Text' '
 	dir=/$(unique_name) && sample >input &&
 	sed "s/^/1700000000123\t/" input >pairs &&
@@ -53,6 +69,17 @@ check 'a SequenceFile has a sync marker about every 100 KiB, so that it can be s
 		parts = data.split(b"\xff" * 4 + data[start : start + 16])
 		assert len(parts) > 25 and max(map(len, parts)) < 104000, list(map(len, parts))
 	PYTHON
+'
+
+# Hadoop's jars come without the native library that reads zstd.
+check 'a zstd SequenceFile has the same blocks as a gzip one' '
+	sample >input &&
+	for codec in zstd gzip; do
+		stamped input | hdfsput-route --format sequence --compress $codec $codec &&
+			unpack_blocks $codec $codec/* >$codec.blocks || exit
+	done &&
+	grep -qa org.apache.hadoop.io.compress.ZStandardCodec zstd/* &&
+	[ "$(wc -c <zstd.blocks)" -gt "$(wc -c <input)" ] && cmp gzip.blocks zstd.blocks
 '
 
 check 'a zstd file is one frame, which old Hadoop needs' '

@@ -107,6 +107,19 @@ check 'a denied path, a file in the way and the RPC port each get their remedy' 
 	is_told "RPC port; use its web port" "web$(rpc_of nn1)$dir"
 '
 
+check 'any UTF-8 name arrives as it is, and one that HDFS would change is refused unwritten' '
+	new_dir &&
+	for name in "$(printf "cafe\314\201")" "$(printf "\304\343")"; do
+		is_told "HDFS would change this name" "webhdfs://$NN1$dir/$name" || exit
+	done &&
+	name=$(printf "caf\303\251 +;#?&=") &&
+	put_ten_in() { genlog 10 | hdfsput-route "$1$dir/$name"; } &&
+	put_ten_in "webhdfs://$NN1" && put_ten_in "http://$HTTPFS/webhdfs/v1" &&
+	cluster ask GET "$dir?op=LISTSTATUS" >list &&
+	[ "$(jq -r ".FileStatuses.FileStatus[] | .pathSuffix, .childrenNum" list)" = "$name
+2" ]
+'
+
 check 'a gateway gets its prefix, a client certificate and a password that can be replaced' '
 	new_dir && make_certificate && gateway --tls both.pem &&
 	echo stale >current &&

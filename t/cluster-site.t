@@ -47,7 +47,8 @@ check 'a nameservice is found in site files as people write them' '
 
 check 'a lone NameNode is found by its RPC address' '
 	site core-site.xml fs.defaultFS=hdfs://localhost:$one &&
-	site hdfs-site.xml dfs.namenode.http-address=0.0.0.0:$two &&
+	site hdfs-site.xml dfs.namenode.http-address=0.0.0.0:$two \
+		dfs.namenode.rpc-address.auxiliary-ports=1,2 &&
 	is_told "localhost:$two: .*refused" hdfs://localhost:$one/x &&
 	refuses 64 "do not describe hdfs://localhost:$two" hdfs://localhost:$two/x
 '

@@ -44,7 +44,7 @@ static bool has_scheme(const struct url *url, const char *name)
 	return same_name(url->scheme, span_of(name));
 }
 
-static struct endpoint parse_endpoint(struct span text)
+static bool try_endpoint(struct span text, struct endpoint *out)
 {
 	struct endpoint e = { text, 0 };
 
@@ -59,7 +59,15 @@ static struct endpoint parse_endpoint(struct span text)
 	if (good && rest.len)
 		good = rest.data[0] == ':' && units_parse_number(span_skip(rest, 1), &e.port) &&
 		       e.port && e.port <= UINT16_MAX;
-	if (!good)
+	*out = e;
+	return good;
+}
+
+static struct endpoint parse_endpoint(struct span text)
+{
+	struct endpoint e;
+
+	if (!try_endpoint(text, &e))
 		die_usage("'%.*s' is not a server's HOST or HOST:PORT", SPAN_ARGS(text));
 	return e;
 }
@@ -117,9 +125,10 @@ static bool add_nameservice(struct servers *out, struct site *site, bool tls, st
 
 static bool is_endpoint(struct span text, struct endpoint wanted)
 {
-	struct endpoint e = parse_endpoint(text);
+	struct endpoint e;
 
-	return same_name(e.host, wanted.host) && (e.port ?: RPC_PORT) == (wanted.port ?: RPC_PORT);
+	return try_endpoint(text, &e) && same_name(e.host, wanted.host) &&
+	       (e.port ?: RPC_PORT) == (wanted.port ?: RPC_PORT);
 }
 
 static bool default_fs(struct site *site, struct url *url)

@@ -138,6 +138,26 @@ static enum store_outcome judge_datanode(struct attempt *a, enum http_result res
 	return a->bad_path || refusal == REFUSAL_AT_ONCE ? STORE_REFUSED : STORE_IN_DOUBT;
 }
 
+/*
+ * A redirect composes accents and replaces what is not UTF-8, which other operations do not. The
+ * file would be made under a name by which it could be neither published nor deleted.
+ */
+static bool respells_path(const char *url, const char *path)
+{
+	char *sent_to = http_path(url);
+	bool respelled = false;
+	struct span rest = span_of(path), part;
+
+	while (sent_to && span_split(&rest, '/', &part))
+		for (size_t i = 0; i < part.len; i++)
+			if (part.data[i] & 0x80) {
+				respelled |= !memmem(sent_to, strlen(sent_to), part.data, part.len);
+				break;
+			}
+	free(sent_to);
+	return respelled;
+}
+
 /* The redirect is used byte for byte and never shown: it may hold a token. */
 static enum store_outcome follow_redirect(struct attempt *a)
 {
@@ -155,6 +175,9 @@ static enum store_outcome follow_redirect(struct attempt *a)
 	} else if (!strncmp(home, "https:", 6) && strncmp(origin, "https:", 6) != 0) {
 		buf_printf(&a->why, "it redirects to %s, which would send the data unencrypted",
 		           origin);
+	} else if ((a->bad_path = respells_path(url, a->call->path))) {
+		buf_add_text(&a->why, "HDFS would change this name; write the destination in "
+		                      "UTF-8, with composed accents (NFC)");
 	} else {
 		bool is_gateway = !strcmp(origin, home);
 

@@ -120,7 +120,11 @@ static int watch(void *arg, curl_off_t to_get, curl_off_t got, curl_off_t to_sen
 static void set_connection(CURL *curl, const struct http_options *o, const struct http_request *r)
 {
 	curl_easy_setopt(curl, CURLOPT_URL, r->url);
+#if CURL_AT_LEAST_VERSION(7, 85, 0)
 	curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+#else
+	curl_easy_setopt(curl, CURLOPT_PROTOCOLS, (long)(CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
 	curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
 	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "penstock/" VERSION);
@@ -131,6 +135,7 @@ static void set_connection(CURL *curl, const struct http_options *o, const struc
 	curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, (long)r->once);
 	curl_easy_setopt(curl, CURLOPT_SSLCERT, o->cert_file);
 	curl_easy_setopt(curl, CURLOPT_SSLKEY, o->key_file);
+	curl_easy_setopt(curl, CURLOPT_KEYPASSWD, ""); /* or OpenSSL would ask the terminal */
 	if (o->ca_file) {
 		curl_easy_setopt(curl, CURLOPT_CAINFO, o->ca_file);
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -259,7 +264,7 @@ static char *url_part(const char *url, CURLUPart which)
 	char *part = NULL, *copy = NULL;
 
 	if (parsed && !curl_url_set(parsed, CURLUPART_URL, url, 0) &&
-	    !curl_url_get(parsed, which, &part, CURLU_DEFAULT_PORT))
+	    !curl_url_get(parsed, which, &part, CURLU_DEFAULT_PORT | CURLU_URLDECODE))
 		copy = xstrdup(part);
 	curl_free(part);
 	curl_url_cleanup(parsed);
@@ -269,6 +274,11 @@ static char *url_part(const char *url, CURLUPart which)
 char *http_host(const char *url)
 {
 	return url_part(url, CURLUPART_HOST);
+}
+
+char *http_path(const char *url)
+{
+	return url_part(url, CURLUPART_PATH);
 }
 
 char *http_origin(const char *url)

@@ -67,16 +67,19 @@ enum http_result http_send(struct http *http, const struct http_request *request
                            struct http_reply *reply);
 void http_reply_free(struct http_reply *reply);
 
-/* A URL's "SCHEME://HOST:PORT", or its host alone, for the caller to free. NULL if it is no URL. */
+/*
+ * A URL's "SCHEME://HOST:PORT", its host and its decoded path, for the caller to free. NULL if it
+ * is no URL.
+ */
 char *http_origin(const char *url);
 char *http_host(const char *url);
+char *http_path(const char *url);
 
 /* Appends s, percent-encoded to be one path component or query value. */
 void http_add_escaped(struct buf *url, struct span s);
 
 /*
- * The first line with text in a file that holds a password or a token, without a byte-order mark or
- * line ending, for the caller to free. NULL leaves the cause in errno, which is ENODATA if it is
- * empty.
+ * The first line that is not empty in a file that holds a password or a token, without a byte-order
+ * mark or line ending, for the caller to free. NULL leaves the cause in errno: ENODATA if none.
  */
 char *http_read_secret(const char *path);
