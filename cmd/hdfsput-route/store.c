@@ -110,8 +110,7 @@ struct store *store_open(const char *address, const struct store_options *option
 		                                     .key_file = options->key_file,
 		                                     .timeout = options->timeout,
 		                                     .cancelled = is_aborted,
-		                                     .arg = store,
-		                                     .sent = &store->sent };
+		                                     .arg = store };
 	store->idle = QUEUE_OF(struct http *);
 	pthread_mutex_init(&store->lock, NULL);
 	return store;
@@ -134,11 +133,6 @@ void store_close(struct store *store)
 void store_abort(struct store *store)
 {
 	store->aborted = true;
-}
-
-uint64_t store_progress(struct store *store)
-{
-	return store->sent;
 }
 
 static struct span answer_at(struct webhdfs_call *call, const char *path)
@@ -282,13 +276,6 @@ enum store_outcome store_delete(struct store *store, const char *path, struct st
 	return decide(store, &call, "there is no such file", error);
 }
 
-enum store_outcome store_mkdirs(struct store *store, const char *path, struct store_error *error)
-{
-	struct webhdfs_call call = { "make the directory", "PUT", path, .query = "MKDIRS" };
-
-	return decide(store, &call, "the NameNode gives no reason", error);
-}
-
 enum store_outcome store_list(struct store *store, const char *path,
                               void (*each)(const char *name, const struct store_file *file,
                                            void *arg),
@@ -313,18 +300,6 @@ enum store_outcome store_list(struct store *store, const char *path,
 		free(name);
 	}
 	buf_free(&scratch);
-	http_reply_free(&call.reply);
-	return outcome;
-}
-
-enum store_outcome store_read(struct store *store, const char *path, struct buf *out,
-                              struct store_error *error)
-{
-	struct webhdfs_call call = { "read", "GET", path, .query = "OPEN" };
-	enum store_outcome outcome = webhdfs_call(store, &call, error);
-
-	if (outcome == STORE_DONE)
-		buf_add_span(out, buf_span(&call.reply.body));
 	http_reply_free(&call.reply);
 	return outcome;
 }

@@ -59,9 +59,6 @@ void store_close(struct store *store);
 /* From any thread: operations under way end within a second or so, and later ones fail at once. */
 void store_abort(struct store *store);
 
-/* Grows while bytes are being uploaded, so that a long upload can be told from a stuck one. */
-uint64_t store_progress(struct store *store);
-
 enum store_outcome {
 	STORE_DONE,
 	STORE_ABSENT,   /* not done: there is no such file */
@@ -124,14 +121,8 @@ enum store_outcome store_confirm(struct store *store, const char *path,
 /* A file or an empty directory. STORE_ABSENT if there was none. */
 enum store_outcome store_delete(struct store *store, const char *path, struct store_error *error);
 
-enum store_outcome store_mkdirs(struct store *store, const char *path, struct store_error *error);
-
 /* Calls each for every entry of a directory, in order of name. It may use the store. */
 enum store_outcome store_list(struct store *store, const char *path,
                               void (*each)(const char *name, const struct store_file *file,
                                            void *arg),
                               void *arg, struct store_error *error);
-
-/* Appends the whole of a small file to out. */
-enum store_outcome store_read(struct store *store, const char *path, struct buf *out,
-                              struct store_error *error);

@@ -10,7 +10,7 @@
 /* A NameNode goes on sending writers to a dead DataNode for ten minutes. */
 #define DATANODE_TRIES 3
 
-/* HttpFS insists on the type, and a cluster may on the other. */
+/* HttpFS insists on the type, and a cluster that guards against CSRF on the other header. */
 static const char *const headers[] = { "Content-Type: application/octet-stream",
 	                               "X-XSRF-HEADER: penstock", NULL };
 
@@ -101,7 +101,7 @@ static enum store_outcome ask_namenode(struct attempt *a)
 
 	if (result != HTTP_ANSWERED)
 		return no_answer(a, result, changes);
-	if ((!changes && is_redirect(&call->reply)) || (!call->data && is_success(&call->reply))) {
+	if (call->data ? is_redirect(&call->reply) : is_success(&call->reply)) {
 		a->try_next = false;
 		return STORE_DONE;
 	}
@@ -117,10 +117,8 @@ static enum store_outcome ask_namenode(struct attempt *a)
 
 static enum store_outcome judge_datanode(struct attempt *a, enum http_result result)
 {
-	bool changes = a->call->data != NULL;
-
 	if (result != HTTP_ANSWERED) {
-		enum store_outcome outcome = no_answer(a, result, changes);
+		enum store_outcome outcome = no_answer(a, result, true);
 
 		if (result == HTTP_UNSENT)
 			buf_add_text(&a->why, "; this host must reach every DataNode by its own "
@@ -133,8 +131,6 @@ static enum store_outcome judge_datanode(struct attempt *a, enum http_result res
 	enum refusal refusal = refusal_explain(&a->call->reply, &a->why);
 
 	a->bad_path = refusal == REFUSAL_BAD_PATH;
-	if (!changes)
-		return refusal == REFUSAL_ABSENT ? STORE_ABSENT : STORE_REFUSED;
 	return a->bad_path || refusal == REFUSAL_AT_ONCE ? STORE_REFUSED : STORE_IN_DOUBT;
 }
 
@@ -161,7 +157,7 @@ static bool respells_path(const char *url, const char *path)
 /* The redirect is used byte for byte and never shown: it may hold a token. */
 static enum store_outcome follow_redirect(struct attempt *a)
 {
-	struct http_request request = a->call->data ? *a->call->data : (struct http_request){ 0 };
+	struct http_request request = *a->call->data;
 	char *url = xstrdup(buf_text(&a->call->reply.location));
 	char *origin = http_origin(url), *home = http_origin(a->base), *host = http_host(url);
 	enum store_outcome outcome = STORE_REFUSED;
@@ -207,7 +203,7 @@ static enum store_outcome try_server(struct attempt *a)
 {
 	enum store_outcome outcome = ask_namenode(a);
 
-	for (int tries = 1; outcome == STORE_DONE && is_redirect(&a->call->reply); tries++) {
+	for (int tries = 1; outcome == STORE_DONE && a->call->data; tries++) {
 		a->why.len = 0;
 		a->unreachable = false;
 		outcome = follow_redirect(a);

@@ -19,7 +19,6 @@ struct store {
 	struct queue idle; /* of struct http *, under lock */
 
 	_Atomic bool aborted;
-	_Atomic uint64_t sent;
 };
 
 struct webhdfs_call {

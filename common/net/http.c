@@ -74,8 +74,6 @@ static size_t give_body(char *to, size_t size, size_t count, void *arg)
 		return CURL_READFUNC_ABORT;
 	}
 	t->position += len;
-	if (t->options->sent)
-		*t->options->sent += len;
 	return len;
 }
 

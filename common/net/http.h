@@ -17,8 +17,6 @@ struct http_options {
 	/* Asked at least once a second, from the requesting thread. True abandons the request. */
 	bool (*cancelled)(void *arg);
 	void *arg;
-
-	_Atomic uint64_t *sent; /* has the bytes of bodies added to it as they go */
 };
 
 struct http_request {
