@@ -75,4 +75,23 @@ check 'the command of the unit outlasts its stages when all are signalled' '
 	wait $pid && tally 100 out
 '
 
+# example TEXT: the example of penstock-operations(7) that has TEXT, with its paths moved here.
+example() {
+	awk -v text="$1" '/^\.Ed/ && index(block, text) { printf "%s", block }
+		{ block = /^\.Bd/ ? "" : block $0 "\n" }' "$ROOT/man/penstock-operations.7" |
+		sed -E "s|\\\\e|\\\\|g; s#(/var/log|/var/lib/prometheus|webhdfs://nn:9870)#$PWD#"
+}
+
+check 'the examples of the manual work: a service, its metrics, and a cron job' '
+	pipeline "$(example "spool queue")" && mkdir app node-exporter && genlog 100 >app/a.log &&
+	penstock-ctl -w 0 start $name && wait_until "has_taken 100" &&
+	example penstock.prom | sed "s/ app / $name /" | sh &&
+	grep -Fx "penstock_up{pipeline=\"$name\"} 1" node-exporter/penstock.prom &&
+	penstock-ctl stop $name && tally --routed 100 logs && rm -r logs &&
+	example "taildir --once" >ship.sh &&
+	HOME=$PWD bash -o pipefail ship.sh >mail 2>&1 && genlog --first 100 10 >>app/a.log &&
+	HOME=$PWD bash -o pipefail ship.sh >>mail 2>&1 &&
+	tally 110 logs && diff /dev/null mail
+'
+
 finish
