@@ -5,8 +5,7 @@
 
 need python3
 export TIME_LIMIT=300
-tag='"type"\s*:\s*"(\w+)"'
-export tag
+export tag='"type"\s*:\s*"(\w+)"'
 
 # job DEST [--once]: the text of a pipeline from the spool q. Unless it is the last run, its sink
 # soon gives up on a server that is down.
@@ -20,7 +19,7 @@ job() {
 # feed: gives each run new records, so that the kills find work under way.
 feed() {
 	part=part$((100 + kills))
-	[ ! -e $part ] || { spool put q $part && rm $part; }
+	[ ! -e "$part" ] || { spool put q "$part" && rm "$part"; }
 }
 
 # fetched FOLDER COUNT: Hadoop's own client finds each record once, whole, in order and in its route.
@@ -38,6 +37,7 @@ check 'without receipts, the same kills lose or double records' '
 	! grep "lost=0 doubled=0" counts
 '
 
+# shellcheck disable=SC2119 # It needs no settings.
 private_hadoop
 
 check 'a live log lands by type, and Hadoop reads back the same bytes' '

@@ -18,6 +18,7 @@ kill_repeatedly() {
 		eval "${4-}" || return
 		spawn "{ $3; } 2>>chaos.err 8<&-"
 		sleep "$chaos_delay"
+		# shellcheck disable=SC2154 # spawn sets it.
 		chaos_kill "$pid" "$chaos_choice" && kills=$((kills + 1))
 		wait "$pid" 2>/dev/null
 	done 8<chaos.plan
