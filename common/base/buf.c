@@ -6,6 +6,12 @@
 
 #define KEPT_CAPACITY (4 * MIB)
 
+#ifdef __x86_64__
+#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_VECTORS
+#endif
+
 static void *granted(void *memory)
 {
 	if (!memory)
@@ -39,7 +45,7 @@ char *xprintf(const char *format, ...)
 	return granted(len < 0 ? NULL : text);
 }
 
-size_t span_count(struct span s, char byte)
+WIDE_VECTORS size_t span_count(struct span s, char byte)
 {
 	size_t total = 0;
 	size_t i = 0;

@@ -3,8 +3,12 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
+/* Where the library has this header, the same calls pick the processor's widest vectors. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#else
 #include <xxhash.h>
+#endif
 
 uint64_t hash_of(struct span bytes, uint64_t seed)
 {
