@@ -42,7 +42,7 @@ INLINE block folded(block b)
 	return (block){ b.low | 0x20, b.high | 0x20 };
 }
 
-#define JSON_CLMUL
+#define JSON_X86
 #define JSON_COPY_LAST
 #include "text/json_blocks.h"
 #endif

@@ -36,6 +36,6 @@ INLINE block folded(block b)
 	return _mm512_or_si512(b, _mm512_set1_epi8(0x20));
 }
 
-#define JSON_CLMUL
+#define JSON_X86
 #include "text/json_blocks.h"
 #endif

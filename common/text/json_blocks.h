@@ -13,7 +13,7 @@
  *	equal(b, c)		the mask of the bytes that are c
  *	within(b, low, high)	the same for a range
  *	folded(b)		each byte with 0x20 set, which makes [ ] into { }
- *	JSON_CLMUL		if it has x86's carry-less multiplication
+ *	JSON_X86		if it is x86-64 with carry-less multiplication
  */
 #include "text/json_scan.h"
 
@@ -21,8 +21,8 @@
 struct carry {
 	uint64_t in_string, in_object, outermost; /* all ones or all zeros */
 	uint64_t escaped, hex_owed;
-	uint64_t scalar, first_zero, in_digits;
-	uint64_t after_open, before_key, after_key, after_value;
+	uint64_t scalar, first_zero;
+	unsigned char in_digits, after_open, before_key, after_key, after_value;
 	size_t depth;
 };
 
@@ -51,7 +51,7 @@ INLINE block load_last(const char *p, size_t count)
 /* XORs each bit with all those below it, which turns quotes into the strings between them. */
 INLINE uint64_t running_xor(uint64_t mask)
 {
-#ifdef JSON_CLMUL
+#ifdef JSON_X86
 	return _mm_cvtsi128_si64(
 		_mm_clmulepi64_si128(_mm_cvtsi64_si128(mask), _mm_set1_epi8(-1), 0));
 #else
@@ -70,22 +70,25 @@ INLINE uint64_t following(uint64_t mask, uint64_t *carry)
 	return next;
 }
 
-/* Moves each bit up to the first place that is not in run: an addition's carry does the walking. */
-INLINE uint64_t past(uint64_t bits, uint64_t run, uint64_t *carry)
+/* An addition that runs on from block to block. */
+INLINE uint64_t sum(uint64_t a, uint64_t b, unsigned char *carry)
 {
-	uint64_t sum;
+	unsigned long long total;
 
-	*carry = __builtin_add_overflow(bits | *carry, run, &sum);
-	return sum & ~run;
+#ifdef JSON_X86
+	*carry = _addcarry_u64(*carry, a, b, &total);
+#else
+	bool first = __builtin_add_overflow(a, b, &total);
+
+	*carry = first | __builtin_add_overflow(total, *carry, &total);
+#endif
+	return total;
 }
 
-/* The token that comes after each of some. */
-INLINE uint64_t next_token(uint64_t some, uint64_t tokens, uint64_t *carry)
+/* The token that comes after each of some: a carry starts at each, and ripples over the gap. */
+INLINE uint64_t next_token(uint64_t some, uint64_t tokens, unsigned char *carry)
 {
-	uint64_t next = past(some << 1, ~tokens, carry);
-
-	*carry |= some >> 63;
-	return next;
+	return sum(some, some | ~tokens, carry) & tokens;
 }
 
 /* Returns the bytes that a backslash escapes, and checks them. */
@@ -169,7 +172,7 @@ INLINE bool ends_scalar(char byte)
 INLINE bool check_scalars(block b, const char *p, const char *end, struct carry *c, struct masks *m)
 {
 	uint64_t digit = within(b, '0', '9');
-	uint64_t left = past(m->scalar_start, digit, &c->in_digits) & m->scalar & m->live;
+	uint64_t left = sum(m->scalar_start, digit, &c->in_digits) & ~digit & m->scalar & m->live;
 
 	m->wrong |= following(m->scalar_start & equal(b, '0'), &c->first_zero) & digit;
 	for (; left; left &= left - 1) {
@@ -185,8 +188,14 @@ INLINE bool check_scalars(block b, const char *p, const char *end, struct carry 
 
 INLINE void match_keys(block b, const char *p, uint64_t keys, struct json_scan *scan)
 {
-	uint64_t likely = equal(b, scan->key.len ? scan->key.data[0] : '"') | equal(b, '\\');
+	size_t len = scan->key.len;
+	uint64_t likely = equal(b, len ? scan->key.data[0] : '"'), backslash = equal(b, '\\');
 
+	/* With no escape in sight, the closing quote must be in its place, or beyond the block. */
+	if (backslash)
+		likely |= backslash;
+	else if (len < 64)
+		likely &= ~(~equal(b, '"') >> len);
 	for (keys &= likely >> 1 | (uint64_t)1 << 63; keys; keys &= keys - 1) {
 		const char *key_end = json_string_match(p + __builtin_ctzll(keys) + 1,
 		                                        span_end(scan->text), scan->key);
