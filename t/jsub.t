@@ -33,6 +33,8 @@ digits() {
 		["A","{\\"n\\":B}"] => [(.[0] | tonumber), (.[1] | fromjson)] => [A,{"n":B}]
 		{} => {n: B, m: -A, s: "A \("B" + ")") \(A)"} # A => {"n":B,"m":-A,"s":"A B) A"}
 		[A,B] => [.[0] == .[1], .[0] != B, .[0] == A, .[0] < B, .[0] >= B, .[1] > A, .[1] <= A, -A > -B] => [false,true,true,true,false,true,false,true]
+		[A,B,A] => [.[0] == .[1], .[0] == .[2], .[0] < .[1], -.[0] < -.[1]] => [false,true,true,false]
+		{"a":A,"b":1.10} => join(" ") => "A 1.10"
 		[{"id":A},{"id":B}] => INDEX(.id) | keys => ["A","B"]
 	END
 }
@@ -40,7 +42,7 @@ check 'no digit is lost in text, literals or comparisons' digits
 
 # The builtins that are shadowed to keep digits must otherwise be jq's own.
 like_jq() {
-	printf '%s\n' null true 2 -1.5 '"2"' '"a<b é\u00e9"' '"[1]"' '[104,105]' '[0.5,"a\"",null]' \
+	printf '%s\n' null true 2 -1.5 '"2"' '"a<b é\u00e9"' '"[1]"' '[104,105]' '[0.5,"a\"\t\\\r\n\u0027\u0000",null,true]' '[[1]]' '[]' \
 		'{"a":[1,2],"b":{"a":2}}' >values
 	program=$(sed 's/.*/[try (&) catch "error"],/' <<-'END'
 		tostring, tojson, @text, @json, "\(.)", @html, @uri, @base64, @json "x\(.)"
@@ -97,6 +99,18 @@ failures() {
 		rejected | sort | diff -u expect -
 }
 check 'a record that fails goes whole to the rejects, with none of its results' failures
+
+# Code in a module gets no prelude, so on libjq 1.6 this one aborts, leaking a little.
+hazards() {
+	gives '1494344570123456789\n0' '"1970-01-01T00:00:00Z"' jsub todate && said '1 rejected' &&
+		gives '["abab",""]\n["abab","b"]' '[[],null,null]\n[[1,3],1,3]' \
+			jsub '. as [$s, $t] | $s | [indices($t), index($t), rindex($t)]' &&
+		echo 'def word: implode;' >lib.jq &&
+		gives '[["x"]]\n[[65]]\n[[66],["y"]]\n[[67]]' '["A"]\n["C"]' \
+			env ASAN_OPTIONS="$ASAN_OPTIONS:detect_leaks=0" jsub 'include "./lib"; map(word)' &&
+		said '2 rejected'
+}
+check 'data that libjq cannot bear costs one record' hazards
 
 many() {
 	echo 3000 | jsub 'range(.) | "x" * 2000' >many && test "$(wc -l <many)" = 3000 &&

@@ -65,21 +65,19 @@ struct letter {
 	wint_t point, lower, upper;
 };
 
-static struct letter take_letter(struct casing *c, struct span *rest)
+static struct letter take_any_letter(struct casing *c, struct span *rest)
 {
 	const char *start = rest->data, *bytes = start;
 	char meant[4];
 	size_t len;
 
-	if (!rest->len)
-		return (struct letter){ *rest, 0, 0, 0 };
 	if (*start == '\\') {
 		len = json_unescape(rest, meant);
 		bytes = meant;
 	} else {
 		unsigned char lead = *start;
 
-		len = lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+		len = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
 		*rest = span_skip(*rest, len);
 	}
 
@@ -88,25 +86,31 @@ static struct letter take_letter(struct casing *c, struct span *rest)
 	for (size_t i = 1; i < len; i++)
 		point = point << 6 | (bytes[i] & 0x3f);
 
-	struct letter l = { span_between(start, rest->data), point, point, point };
+	/* Never the user's locale: a record must come out the same on every machine. */
+	if (!c->unicode && !(c->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
+		die(STATUS_SYSTEM, "cannot load the locale C.UTF-8: %m");
+	return (struct letter){ span_between(start, rest->data), point,
+		                towlower_l(point, c->unicode), towupper_l(point, c->unicode) };
+}
 
-	if (len > 1) {
-		/* Never the user's locale: a record must come out the same on every machine. */
-		if (!c->unicode && !(c->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
-			die(STATUS_SYSTEM, "cannot load the locale C.UTF-8: %m");
-		l.lower = towlower_l(point, c->unicode);
-		l.upper = towupper_l(point, c->unicode);
-	} else if ((point | 0x20) - 'a' < 26) {
-		l.lower = point | 0x20;
-		l.upper = point & ~0x20u;
-	}
-	return l;
+/* The closing quote follows rest. */
+static inline struct letter take_letter(struct casing *c, struct span *rest)
+{
+	wint_t byte = (unsigned char)*rest->data, case_bit = (byte | 0x20) - 'a' < 26 ? 0x20 : 0;
+	struct span source = { rest->data, rest->len > 0 };
+
+	if (byte >= 0x80 || byte == '\\')
+		return take_any_letter(c, rest);
+	*rest = span_skip(*rest, source.len);
+	return (struct letter){ source, byte, byte | case_bit, byte & ~case_bit };
 }
 
 /* A letter that was written as an escape stays one. */
 static void add_letter(struct buf *out, const struct letter *l, wint_t point)
 {
-	if (point == l->point)
+	if (l->source.len == 1)
+		buf_add_byte(out, (char)point);
+	else if (point == l->point)
 		buf_add_span(out, l->source);
 	else if (*l->source.data != '\\')
 		out->len += json_encode_utf8((int)point, buf_room(out, 4));

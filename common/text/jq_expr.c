@@ -1,16 +1,20 @@
 /* Needs: libjq */
 #include "text/jq_expr.h"
 
+#include <setjmp.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "text/jq_prelude.h"
 
 struct expr {
-	struct json_path *path; /* or else jq */
+	struct json_path *path; /* or else program */
 	char comparison;        /* '=' or '!' if the path is compared with operand */
 	struct buf operand;
-	jq_state *jq;
-	bool text;
+	const char *program;
+	struct expr_options options;
+	jq_state *quick, *exact; /* the two forms of prelude_wrap */
+	jq_state *jq;            /* the one that is running */
 	struct prelude prelude;
 	jv input;
 	struct span json; /* what input was read from */
@@ -42,6 +46,34 @@ static void out_of_memory(void *arg)
 {
 	(void)arg;
 	die(STATUS_SYSTEM, "out of memory in a jq expression");
+}
+
+/*
+ * libjq's builtins meet some data with a failed assertion. That must cost one record, and not stop
+ * a stream at the same place after every restart. jq_start clears up what the builtin left.
+ */
+static _Thread_local sigjmp_buf *rescue;
+
+static void on_abort(int number)
+{
+	if (rescue)
+		siglongjmp(*rescue, 1);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static jv next_result(jq_state *jq)
+{
+	sigjmp_buf here;
+	jv result;
+
+	rescue = &here;
+	if (sigsetjmp(here, 0))
+		result = jv_invalid_with_msg(jv_string("an assertion failed in libjq"));
+	else
+		result = jq_next(jq);
+	rescue = NULL;
+	return result;
 }
 
 static jv variables(struct expr *e, struct cli_list args)
@@ -83,32 +115,46 @@ static bool compile_plain(struct expr *e, const char *text)
 	return e->path;
 }
 
+static jq_state *compile(struct expr *e, bool exact)
+{
+	jq_state *jq = jq_init();
+	struct buf program = { 0 };
+
+	if (!jq)
+		out_of_memory(NULL);
+	jq_set_nomem_handler(jq, out_of_memory, NULL);
+	jq_set_error_cb(jq, note_compile_error, &e->error);
+	/* libjq takes it for granted that these are set once a program imports a module. */
+	jq_set_attr(jq, jv_string("JQ_LIBRARY_PATH"),
+	            jv_array_append(jv_array(), jv_string("~/.jq")));
+	jq_set_attr(jq, jv_string("JQ_ORIGIN"), jv_string("."));
+	jq_set_attr(jq, jv_string("PROGRAM_ORIGIN"), jv_string("."));
+	prelude_attach(&e->prelude, jq);
+	prelude_wrap(e->program, exact, &program);
+	e->error.len = 0;
+	if (!jq_compile_args(jq, buf_text(&program), variables(e, e->options.args)))
+		die_usage("cannot compile '%.200s': %s", e->program, buf_text(&e->error));
+	buf_free(&program);
+	return jq;
+}
+
 struct expr *expr_compile(const char *text, const struct expr_options *options)
 {
 	struct expr *e = xalloc(sizeof(*e));
-	struct buf program = { 0 };
 
 	if (!text[strspn(text, " \t\r\n")])
 		die_usage("the jq expression is empty");
 	if (!options->text && compile_plain(e, text))
 		return e;
-	if (!(e->jq = jq_init()))
-		out_of_memory(NULL);
-	e->text = options->text;
-	e->input = jv_null();
+	sigaction(SIGABRT, &(struct sigaction){ .sa_handler = on_abort, .sa_flags = SA_NODEFER },
+	          NULL);
+	e->program = text;
+	e->options = *options;
 	e->prelude.values.locate = options->locate;
-	jq_set_nomem_handler(e->jq, out_of_memory, NULL);
-	jq_set_error_cb(e->jq, note_compile_error, &e->error);
-	/* libjq takes it for granted that these are set once a program imports a module. */
-	jq_set_attr(e->jq, jv_string("JQ_LIBRARY_PATH"),
-	            jv_array_append(jv_array(), jv_string("~/.jq")));
-	jq_set_attr(e->jq, jv_string("JQ_ORIGIN"), jv_string("."));
-	jq_set_attr(e->jq, jv_string("PROGRAM_ORIGIN"), jv_string("."));
-	prelude_attach(&e->prelude, e->jq);
-	prelude_wrap(text, &program);
-	if (!jq_compile_args(e->jq, buf_text(&program), variables(e, options->args)))
-		die_usage("cannot compile '%.200s': %s", text, buf_text(&e->error));
-	buf_free(&program);
+	if (prelude_makes_numbers(text))
+		e->exact = compile(e, true);
+	else
+		e->quick = compile(e, false);
 	return e;
 }
 
@@ -136,15 +182,19 @@ static enum expr_result start(struct expr *e, struct record *rec, struct span *v
 {
 	struct values *values = &e->prelude.values;
 
-	e->json = e->text ? SPAN("") : json_parse(rec->body);
-	if (!e->text && !e->json.len)
+	e->json = e->options.text ? SPAN("") : json_parse(rec->body);
+	if (!e->options.text && !e->json.len)
 		return EXPR_NOT_JSON;
 	values_forget(values);
 	jv_free(e->input);
-	e->input = e->text ? values_string(values, record_text(rec)) : values_read(values, e->json);
+	e->input = e->options.text ? values_string(values, record_text(rec))
+	                           : values_read(values, e->json);
 	if (!jv_is_valid(e->input))
 		return failed(e, jv_invalid_get_msg(jv_copy(e->input)));
 	e->prelude.record = rec;
+	e->jq = e->quick;
+	if (!e->quick || values_collide(values))
+		e->jq = e->exact = e->exact ? e->exact : compile(e, true);
 	jq_start(e->jq, jv_copy(e->input), 0);
 	return expr_next(e, value);
 }
@@ -188,7 +238,7 @@ enum expr_result expr_next(struct expr *e, struct span *value)
 	if (e->path)
 		return EXPR_END;
 
-	jv result = jq_next(e->jq);
+	jv result = next_result(e->jq);
 	bool written = true;
 
 	if (!jv_is_valid(result))
@@ -217,11 +267,10 @@ void expr_free(struct expr *e)
 {
 	if (!e)
 		return;
-	if (e->jq) {
-		jq_teardown(&e->jq);
-		jv_free(e->input);
-		prelude_free(&e->prelude);
-	}
+	jq_teardown(&e->quick);
+	jq_teardown(&e->exact);
+	jv_free(e->input);
+	prelude_free(&e->prelude);
 	json_path_free(e->path);
 	buf_free(&e->operand);
 	buf_free(&e->result);

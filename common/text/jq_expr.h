@@ -28,7 +28,7 @@ enum expr_result {
 
 struct expr;
 
-/* A mistake in the text is a usage error. */
+/* text and the options' args must outlast the expression. A mistake is a usage error. */
 struct expr *expr_compile(const char *text, const struct expr_options *options);
 
 /* The expression for one top-level member. */

@@ -2,56 +2,81 @@
 #include "text/jq_prelude.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
+#include <math.h>
 
 /*
  * libjq has no way to add a C function, but debug hands its input to one callback and input takes
- * its result from another. Operators and "\(...)" compile to calls of _equal, format and so on, and
- * a definition sees only itself and those before it.
+ * its result from another. So this passes the input, and then what to do with it, to perform.
  */
-static const char definitions[] =
-	"def __call($op): [$op, .] | debug | input;"
-	"def __long: type == \"number\" and (. > 1e15 or . < -1e15);"
-	"def __minus: -.; def __tonumber: tonumber; def __join($x): join($x);"
-	"def __format($f): format($f); def __implode: implode;"
-	"def __ltrimstr($x): ltrimstr($x); def __rtrimstr($x): rtrimstr($x);"
+#define CALL(op) "(debug | " op " | debug | input)"
 
-	"def tojson: __call(\"tojson\");"
-	"def fromjson: __call(\"fromjson\");"
-	"def tostring: if type == \"string\" then . else tojson end;"
-	"def tonumber: __call(\"number\") | __tonumber;"
-	"def join($x): if __call(\"tagged\") then map(if type == \"number\" then tojson else . end)"
-	" else . end | __join($x);"
-	"def format($f): if $f == \"text\" then tostring elif $f == \"json\" then tojson"
-	" else {csv: \",\", tsv: \"\\t\", sh: \" \"}[$f] as $between |"
-	" if $between == null then tostring | __format($f)"
-	" elif __call(\"tagged\") then"
-	" map(if type == \"number\" then tojson else [.] | __format($f) end) | __join($between)"
-	" elif $f == \"sh\" and type == \"number\" then tojson else __format($f) end end;"
-	"def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);"
-	"def INDEX(key): INDEX(.[]; key);"
-	"def _negate: if __long then tojson | (if .[:1] == \"-\" then .[1:] else \"-\" + . end) |"
-	" fromjson else __minus end;"
+/* "\(...)" and the operators compile to calls too. A definition sees itself and those before it. */
+static const char printing[] = "def __headers: " CALL(
+	"\"headers\"") ";"
+		       "def __order: " CALL(
+			       "\"order\"") ";"
+					    "def __long: . > 1e15 and . <= infinite or . < -1e15 "
+					    "and . >= -infinite;"
+					    "def __minus: -.; def __tonumber: tonumber; def "
+					    "__join(x): join(x); def __format(f): format(f);"
 
-	/* On the wrong type, libjq 1.6 aborts in implode and leaks in the other two. */
+					    "def tojson: " CALL(
+						    "\"json\"") ";"
+								"def tostring: " CALL(
+									"\"text\"") ";"
+										    "def "
+										    "fromjson:"
+										    " " CALL(
+											    "\"from"
+											    "json"
+											    "\"") "; def __literal: fromjson;"
+												  "def tonumber: " CALL(
+													  "\"number\"") " | __tonumber;"
+															"def join(x): x as $x | [.[]] | " CALL(
+																"\"spell\"") " | __join($x);"
+																	     "def format(f): f as $f | " CALL(
+																		     "$f") " // ("
+																			   " if $f == \"csv\" or $f == \"tsv\" or $f == \"sh\" then . else tostring end | __format($f));"
+																			   "def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);"
+																			   "def INDEX(key): INDEX(.[]; key);"
+																			   "def _negate: if __long then tojson | (if .[:1] == \"-\" then .[1:] else \"-\" + . end) |"
+																			   " fromjson else __minus end;"
+
+																			   "def __debug: . as $x | " CALL(
+																				   "\"debug\"") " as $_ | $x;"
+																						"def debug: __debug; def debug(f): (f | debug | empty), .;"
+																						"def input: error(\"input is not available: each record is taken alone\");"
+																						"def inputs: input;";
+
+/* On some data libjq 1.6 aborts in implode and strftime, leaks in trimming, and loops in indices.
+ */
+static const char mending[] =
+	"def __implode: implode; def __ltrimstr(x): ltrimstr(x); def __rtrimstr(x): rtrimstr(x);"
+	"def __strings($x): type == \"string\" and ($x | type) == \"string\";"
 	"def implode: if type == \"array\" and any(type != \"number\" or isnan)"
 	" then error(\"implode needs an array of numbers\") else __implode end;"
-	"def ltrimstr($x): if [., $x | type] == [\"string\", \"string\"] then __ltrimstr($x) else "
-	". end;"
-	"def rtrimstr($x): if [., $x | type] == [\"string\", \"string\"] then __rtrimstr($x) else "
-	". end;"
+	"def ltrimstr($x): if __strings($x) then __ltrimstr($x) else . end;"
+	"def rtrimstr($x): if __strings($x) then __rtrimstr($x) else . end;"
+	"def __strftime(f): strftime(f); def __strflocaltime(f): strflocaltime(f);"
+	"def __time: if . > 1e16 and . <= infinite or . < -1e16 and . >= -infinite"
+	" then error(\"\\(.) is too large for a time in seconds\") else . end;"
+	"def strftime(f): __time | __strftime(f); def strflocaltime(f): __time | "
+	"__strflocaltime(f);"
+	"def todate: strftime(\"%Y-%m-%dT%H:%M:%SZ\"); def todateiso8601: todate;"
+	"def __indices(x): indices(x);"
+	"def indices($x): if $x == \"\" and type == \"string\" then [] else __indices($x) end;"
+	"def index($x): indices($x)[0]; def rindex($x): indices($x)[-1:][0];";
 
+static const char comparing[] =
 	"def _equal(a; b): b as $b | a as $a | if $a != $b then false"
-	" elif $a | __long then [$a, $b] | __call(\"order\") != 0 | not else true end;"
+	" else [$a, $b] | __order != 0 | not end;"
 	"def _notequal(a; b): a == b | not;"
 	"def _less(a; b): b as $b | a as $a | if $a > $b then false elif $a >= $b then"
-	" ($a | __long) and ([$a, $b] | __call(\"order\")) <= -1 else true end;"
+	" [$a, $b] | __order <= -1 else true end;"
 	"def _greatereq(a; b): a < b | not;"
 	"def _greater(a; b): b as $b | a as $a | $b < $a;"
-	"def _lesseq(a; b): a > b | not;"
-
-	"def debug: . as $x | __call(\"debug\") as $_ | $x; def debug(f): (f | debug | empty), .;"
-	"def input: error(\"input is not available: each record is taken alone\");"
-	"def inputs: input;\n";
+	"def _lesseq(a; b): a > b | not;";
 
 static jv headers(struct prelude *p)
 {
@@ -79,13 +104,66 @@ static struct span number_at(struct prelude *p, jv array, int i)
 	return json_type(source) == JSON_NUMBER ? source : SPAN("");
 }
 
-static bool holds_tagged_number(struct prelude *p, jv array)
+/* Consumes array, and puts the text of each tagged number in its place. */
+static jv spelled(struct prelude *p, jv array)
 {
 	int count = jv_get_kind(array) == JV_KIND_ARRAY ? jv_array_length(jv_copy(array)) : 0;
 
-	while (count && !number_at(p, array, count - 1).len)
-		count--;
-	return count;
+	for (int i = 0; i < count; i++) {
+		struct span number = number_at(p, array, i);
+
+		if (number.len)
+			array = jv_array_set(array, i, values_string(&p->values, number));
+	}
+	return array;
+}
+
+/* How libjq's @csv, @tsv and @sh write a row. */
+static const struct row_format {
+	const char *name, *between, *quote, *null;
+	const char *special, *escapes[4];
+} row_formats[] = {
+	{ "csv", ",", "\"", "", "\"", { "\"\"" } },
+	{ "tsv", "\t", "", "", "\t\r\n\\", { "\\t", "\\r", "\\n", "\\\\" } },
+	{ "sh", " ", "'", "null", "'", { "'\\''" } },
+};
+
+static void add_cell(const struct row_format *f, struct span text, struct buf *out)
+{
+	buf_add_text(out, f->quote);
+	for (const char *p = text.data; p < span_end(text); p++) {
+		const char *special = strchr(f->special, *p);
+
+		if (special)
+			buf_add_text(out, *p ? f->escapes[special - f->special] : "\\0");
+		else
+			buf_add_byte(out, *p);
+	}
+	buf_add_text(out, f->quote);
+}
+
+/* Borrows cells. Null leaves them to libjq, which has the words for a mistake. */
+static jv row(struct prelude *p, const struct row_format *f, jv cells)
+{
+	bool alone = jv_get_kind(cells) != JV_KIND_ARRAY, fits = !alone || *f->null;
+	int count = alone ? 1 : jv_array_length(jv_copy(cells));
+
+	for (int i = 0; fits && i < count; i++) {
+		jv cell = alone ? jv_copy(cells) : jv_array_get(jv_copy(cells), i);
+		jv_kind kind = jv_get_kind(cell);
+
+		fits = kind != JV_KIND_ARRAY && kind != JV_KIND_OBJECT;
+		buf_add_text(&p->text, i ? f->between : "");
+		if (kind == JV_KIND_STRING)
+			add_cell(f, values_bytes(cell), &p->text);
+		else if (kind == JV_KIND_NULL ||
+		         (kind == JV_KIND_NUMBER && isnan(jv_number_value(cell))))
+			buf_add_text(&p->text, f->null);
+		else
+			values_write(&p->values, cell, true, &p->text);
+		jv_free(cell);
+	}
+	return fits ? values_string(&p->values, buf_span(&p->text)) : jv_null();
 }
 
 static bool is_whole(struct span number)
@@ -107,67 +185,84 @@ static int order(struct span a, struct span b)
 	return (*a.data == '-' ? -1 : 1) * ((by_size > 0) - (by_size < 0));
 }
 
-/* Borrows input. */
+static jv to_json(struct prelude *p, jv input)
+{
+	if (!values_write(&p->values, input, true, &p->text))
+		return jv_invalid_with_msg(jv_string("a value is nested too deep to write"));
+	return values_string(&p->values, buf_span(&p->text));
+}
+
+/* Borrows string. libjq reads lenient forms such as 007, but 1.6 leaks what is no number. */
+static jv to_number(struct prelude *p, jv string)
+{
+	if (json_type(json_parse(values_bytes(string))) == JSON_NUMBER)
+		return values_parse(&p->values, jv_copy(string));
+	if (strpbrk(jv_string_value(string), "[{\""))
+		return jv_invalid_with_msg(
+			jv_string("tonumber needs a string that holds a number"));
+	return jv_copy(string);
+}
+
+/* Borrows input. op is one of the prelude's own, or the name of a format. */
 static jv perform(struct prelude *p, const char *op, jv input)
 {
+	bool is_string = jv_get_kind(input) == JV_KIND_STRING;
+
+	p->text.len = 0;
+	if (!strcmp(op, "text"))
+		return is_string ? jv_copy(input) : to_json(p, input);
+	if (!strcmp(op, "json"))
+		return to_json(p, input);
 	if (!strcmp(op, "headers"))
 		return headers(p);
-	if (!strcmp(op, "tagged"))
-		return jv_bool(holds_tagged_number(p, input));
+	if (!strcmp(op, "spell"))
+		return spelled(p, jv_copy(input));
 	if (!strcmp(op, "order") && jv_get_kind(input) == JV_KIND_ARRAY)
 		return jv_number(order(number_at(p, input, 0), number_at(p, input, 1)));
 	if (!strcmp(op, "fromjson"))
 		return values_parse(&p->values, jv_copy(input));
-	if (!strcmp(op, "number")) {
-		bool is_number = jv_get_kind(input) == JV_KIND_STRING &&
-		                 json_type(json_parse(values_bytes(input))) == JSON_NUMBER;
-
-		return is_number ? values_parse(&p->values, jv_copy(input)) : jv_copy(input);
-	}
-	p->text.len = 0;
-	if (!values_write(&p->values, input, true, &p->text))
-		return jv_invalid_with_msg(jv_string("a value is nested too deep to write"));
-	if (!strcmp(op, "debug"))
+	if (!strcmp(op, "number"))
+		return is_string ? to_number(p, input) : jv_copy(input);
+	for (size_t i = 0; i < COUNT_OF(row_formats); i++)
+		if (!strcmp(op, row_formats[i].name))
+			return row(p, &row_formats[i], input);
+	if (!strcmp(op, "debug") && values_write(&p->values, input, true, &p->text))
 		diag_note("debug: %s", buf_text(&p->text));
-	return values_string(&p->values, buf_span(&p->text));
+	return jv_null();
 }
 
-static void take_request(void *arg, jv request)
+static void take_argument(void *arg, jv value)
 {
 	struct prelude *p = arg;
 
-	jv_free(p->request);
-	p->request = request;
+	jv_free(p->input);
+	p->input = p->op;
+	p->op = value;
 }
 
 static jv answer(jq_state *jq, void *arg)
 {
 	struct prelude *p = arg;
-	/* A module sees no prelude, so its debug and input may send anything, or nothing. */
-	bool is_pair = jv_get_kind(p->request) == JV_KIND_ARRAY &&
-	               jv_array_length(jv_copy(p->request)) == 2;
-	jv op = is_pair ? jv_array_get(jv_copy(p->request), 0) : jv_null();
-	jv input = is_pair ? jv_array_get(jv_copy(p->request), 1) : jv_null();
-	jv result = jv_get_kind(op) == JV_KIND_STRING ? perform(p, jv_string_value(op), input)
-	                                              : jv_invalid();
+	jv result = jv_get_kind(p->op) == JV_KIND_STRING
+	                    ? perform(p, jv_string_value(p->op), p->input)
+	                    : jv_invalid_with_msg(jv_string("no such input or format"));
 
 	(void)jq;
-	jv_free(op);
-	jv_free(input);
-	take_request(p, jv_null());
+	take_argument(p, jv_null());
+	take_argument(p, jv_null());
 	return result;
 }
 
 void prelude_attach(struct prelude *p, jq_state *jq)
 {
-	p->request = jv_null();
-	jq_set_debug_cb(jq, take_request, p);
+	jq_set_debug_cb(jq, take_argument, p);
 	jq_set_input_cb(jq, answer, p);
 }
 
 void prelude_free(struct prelude *p)
 {
-	jv_free(p->request);
+	jv_free(p->input);
+	jv_free(p->op);
 	values_free(&p->values);
 	buf_free(&p->text);
 }
@@ -213,7 +308,38 @@ static struct span next_token(struct lexer *l)
 	return span_between(start, l->p);
 }
 
-void prelude_wrap(const char *program, struct buf *out)
+static bool is_long_number(struct span token)
+{
+	return token.len > VALUE_EXACT_DIGITS && json_type(json_parse(token)) == JSON_NUMBER;
+}
+
+bool prelude_makes_numbers(const char *program)
+{
+	struct lexer l = { program, { 0 } };
+	bool makes = false;
+
+	while (*l.p && !makes) {
+		struct span token = next_token(&l);
+
+		makes = is_long_number(token) || span_equal(token, SPAN("tonumber")) ||
+		        span_equal(token, SPAN("fromjson"));
+	}
+	buf_free(&l.open);
+	return makes;
+}
+
+static void add_prelude(const char *program, bool exact, struct buf *out)
+{
+	buf_add_text(out, printing);
+	/* This function came with libjq 1.7, which has no call that tells its version. */
+	if (!dlsym(RTLD_DEFAULT, "jv_number_with_literal"))
+		buf_add_text(out, mending);
+	if (exact)
+		buf_add_text(out, comparing);
+	buf_add_text(out, strstr(program, "headers") ? "__headers as $headers |\n" : "\n");
+}
+
+void prelude_wrap(const char *program, bool exact, struct buf *out)
 {
 	struct lexer l = { program, { 0 } };
 	bool in_directive = false, in_body = false;
@@ -230,13 +356,11 @@ void prelude_wrap(const char *program, struct buf *out)
 			               span_equal(token, SPAN("module"));
 			in_body = !in_directive;
 			if (in_body)
-				buf_add_text(out, definitions);
-			if (in_body && strstr(token.data, "headers"))
-				buf_add_text(out, "__call(\"headers\") as $headers |\n");
+				add_prelude(program, exact, out);
 		}
 		/* A literal that a double cannot hold is read at run time, which tags it. */
-		if (in_body && token.len > 15 && json_type(json_parse(token)) == JSON_NUMBER)
-			buf_printf(out, "(\"%.*s\" | __call(\"fromjson\"))", SPAN_ARGS(token));
+		if (in_body && is_long_number(token))
+			buf_printf(out, "(\"%.*s\" | __literal)", SPAN_ARGS(token));
 		else
 			buf_add_span(out, token);
 	}

@@ -14,14 +14,20 @@ struct prelude {
 	struct record *record; /* for $headers */
 
 	/* The rest is private. */
-	jv request;
+	jv input, op;
 	struct buf text;
 };
 
-/* Makes p, which is zeroed, answer the calls of jq's program. */
+/* Makes p, which starts zeroed, answer the calls of jq's program. */
 void prelude_attach(struct prelude *p, jq_state *jq);
 
-/* Appends the text to compile for program. */
-void prelude_wrap(const char *program, struct buf *out);
+/*
+ * Appends the text to compile for program. If exact, its comparisons tell apart long numbers that
+ * have the same double, and are several times slower.
+ */
+void prelude_wrap(const char *program, bool exact, struct buf *out);
+
+/* Whether program can meet long numbers that are not in its input. */
+bool prelude_makes_numbers(const char *program);
 
 void prelude_free(struct prelude *p);

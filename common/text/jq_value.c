@@ -4,10 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "text/json_scan.h"
-
-/* A double holds any number of this many digits. */
-#define EXACT_DIGITS 15
 
 /*
  * A tag is an index here, plus 1, kept in jv.size: libjq copies that field with a string or a
@@ -39,6 +37,28 @@ struct span values_source(const struct values *v, jv value)
 	return SPAN("");
 }
 
+bool values_collide(const struct values *v)
+{
+	const struct source *sources = (const struct source *)v->sources.data, *seen[32];
+	size_t count = 0;
+
+	for (size_t i = 0; i < v->sources.len / sizeof(*sources); i++) {
+		const struct source *s = &sources[i];
+
+		if (s->text.len <= VALUE_EXACT_DIGITS || json_type(s->text) != JSON_NUMBER)
+			continue;
+		if (count == COUNT_OF(seen))
+			return true;
+		for (size_t j = 0; j < count; j++)
+			if (fabs(jv_number_value(seen[j]->value)) ==
+			            fabs(jv_number_value(s->value)) &&
+			    !span_equal(seen[j]->text, s->text))
+				return true;
+		seen[count++] = s;
+	}
+	return false;
+}
+
 void values_forget(struct values *v)
 {
 	const struct source *sources = (const struct source *)v->sources.data;
@@ -52,6 +72,8 @@ void values_forget(struct values *v)
 void values_free(struct values *v)
 {
 	values_forget(v);
+	for (size_t i = 0; i < COUNT_OF(v->keys); i++)
+		jv_free(v->keys[i]);
 	buf_free(&v->sources);
 	buf_free(&v->decoded);
 	buf_free(&v->mapped);
@@ -96,11 +118,32 @@ static jv read_string(struct reader *r, bool is_key)
 	return (v->locate ? !is_key : escaped) ? tagged(v, string, text) : string;
 }
 
+static jv read_key(struct reader *r)
+{
+	const char *start = r->p;
+	struct span name = span_between(start + 1, json_skip(start, r->end) - 1);
+	jv *known = &r->values->keys[hash_of(name, 0) % COUNT_OF(r->values->keys)];
+
+	if (jv_is_valid(*known) && span_equal(values_bytes(*known), name)) {
+		r->p = span_end(name) + 1;
+		return jv_copy(*known);
+	}
+
+	jv key = read_string(r, true);
+
+	/* Only a key that is spelled as itself: one with escapes or stray bytes is not. */
+	if (name.len <= 64 && !key.size && span_equal(values_bytes(key), name)) {
+		jv_free(*known);
+		*known = jv_copy(key);
+	}
+	return key;
+}
+
 static jv read_number(struct reader *r)
 {
 	struct span text = span_between(r->p, json_scalar_end(r->p, r->end));
 	struct buf *copy = &r->values->decoded;
-	bool negative = *r->p == '-', simple = text.len <= EXACT_DIGITS;
+	bool negative = *r->p == '-', simple = text.len <= VALUE_EXACT_DIGITS;
 	double digits = 0, scale = 0;
 
 	r->p = span_end(text);
@@ -144,7 +187,7 @@ static jv read_items(struct reader *r, int depth)
 	jv items = keyed ? jv_object() : jv_array_sized(4);
 
 	while (next_token(r) != (keyed ? '}' : ']')) {
-		jv key = keyed ? read_string(r, true) : jv_null();
+		jv key = keyed ? read_key(r) : jv_null();
 		jv item = read_value(r, depth + 1);
 
 		if (!jv_is_valid(item)) {
@@ -227,7 +270,7 @@ static void write_number(jv value, struct buf *out)
 		return;
 	}
 
-	char digits[EXACT_DIGITS + 1], *end = digits + sizeof(digits), *p = end;
+	char digits[VALUE_EXACT_DIGITS + 1], *end = digits + sizeof(digits), *p = end;
 	uint64_t rest = (uint64_t)fabs(number);
 
 	do

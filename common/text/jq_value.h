@@ -15,6 +15,9 @@
 /* libjq recurses into values, on the C stack. */
 #define VALUE_DEPTH_MAX 1000
 
+/* A double holds any number of this many digits. */
+#define VALUE_EXACT_DIGITS 15
+
 /* The tags that are in use. It starts zeroed. */
 struct values {
 	bool locate; /* tag every string that is no key, and no key */
@@ -22,6 +25,7 @@ struct values {
 	/* The rest is private. */
 	struct buf sources, decoded, mapped;
 	bool stray_bytes;
+	jv keys[256]; /* recent ones, which saves making and hashing them for each record */
 };
 
 /* json is a valid value, which must last until values_forget. Too deep a one gives an invalid jv.
@@ -42,6 +46,9 @@ struct span values_source(const struct values *v, jv value);
  * Borrows value. False if it is too deep.
  */
 bool values_write(struct values *v, jv value, bool respell, struct buf *out);
+
+/* Whether two of the numbers that were read may differ, and yet have the same double. */
+bool values_collide(const struct values *v);
 
 /* Ends all tags. */
 void values_forget(struct values *v);

@@ -35,7 +35,7 @@ add("jhdr-path", "jhdr with a plain path", ["jhdr", "-n", "t", ".type"], ["-r", 
 add("jkeep-valid", "jkeep with no expression", ["jkeep", "--objects"], ["-c", "objects"])
 add_test("jkeep-path", "jkeep with a plain path", ".gold")
 add_test("jkeep-equal", "jkeep comparing a string", '.type == "gift_record"')
-add_test("jkeep-libjq", "jkeep through libjq", '.level > 30 and .os != "ios"')
+add_test("jkeep-libjq", "jkeep through libjq", '.seq > 30 and .type != "user_info"')
 add_program("jsub-path", "jsub with a plain path", ".type")
 add_program("jsub-edit", "jsub editing a record", "del(.email) | .seen = .timestamp + 1")
 add_program("jsub-pick", "jsub picking fields", '{seq, name: "\\(.type)-\\(.seq)"}')
