@@ -12,45 +12,33 @@
 #define CALL(op) "(debug | " op " | debug | input)"
 
 /* "\(...)" and the operators compile to calls too. A definition sees itself and those before it. */
-static const char printing[] = "def __headers: " CALL(
-	"\"headers\"") ";"
-		       "def __order: " CALL(
-			       "\"order\"") ";"
-					    "def __long: . > 1e15 and . <= infinite or . < -1e15 "
-					    "and . >= -infinite;"
-					    "def __minus: -.; def __tonumber: tonumber; def "
-					    "__join(x): join(x); def __format(f): format(f);"
+/* clang-format off */
+static const char printing[] =
+	"def __headers: " CALL("\"headers\"") ";"
+	"def __order: " CALL("\"order\"") ";"
+	"def __debug: " CALL("\"debug\"") ";"
+	"def __long: . > 1e15 and . <= infinite or . < -1e15 and . >= -infinite;"
+	"def __minus: -.; def __tonumber: tonumber;"
+	"def __join(x): join(x); def __format(f): format(f);"
 
-					    "def tojson: " CALL(
-						    "\"json\"") ";"
-								"def tostring: " CALL(
-									"\"text\"") ";"
-										    "def "
-										    "fromjson:"
-										    " " CALL(
-											    "\"from"
-											    "json"
-											    "\"") "; def __literal: fromjson;"
-												  "def tonumber: " CALL(
-													  "\"number\"") " | __tonumber;"
-															"def join(x): x as $x | [.[]] | " CALL(
-																"\"spell\"") " | __join($x);"
-																	     "def format(f): f as $f | " CALL(
-																		     "$f") " // ("
-																			   " if $f == \"csv\" or $f == \"tsv\" or $f == \"sh\" then . else tostring end | __format($f));"
-																			   "def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);"
-																			   "def INDEX(key): INDEX(.[]; key);"
-																			   "def _negate: if __long then tojson | (if .[:1] == \"-\" then .[1:] else \"-\" + . end) |"
-																			   " fromjson else __minus end;"
+	"def tojson: " CALL("\"json\"") ";"
+	"def tostring: " CALL("\"text\"") ";"
+	"def fromjson: " CALL("\"fromjson\"") "; def __literal: fromjson;"
+	"def tonumber: " CALL("\"number\"") " | __tonumber;"
+	"def join(x): x as $x | [.[]] | " CALL("\"spell\"") " | __join($x);"
+	"def format(f): f as $f | " CALL("$f") " // ("
+	" if $f == \"csv\" or $f == \"tsv\" or $f == \"sh\" then . else tostring end |"
+	" __format($f));"
+	"def INDEX(rows; key): reduce rows as $row ({}; .[$row | key | tostring] = $row);"
+	"def INDEX(key): INDEX(.[]; key);"
+	"def _negate: if __long then tojson | (if .[:1] == \"-\" then .[1:] else \"-\" + . end) |"
+	" fromjson else __minus end;"
 
-																			   "def __debug: . as $x | " CALL(
-																				   "\"debug\"") " as $_ | $x;"
-																						"def debug: __debug; def debug(f): (f | debug | empty), .;"
-																						"def input: error(\"input is not available: each record is taken alone\");"
-																						"def inputs: input;";
+	"def debug: __debug as $_ | .; def debug(f): (f | debug | empty), .;"
+	"def input: error(\"input is not available: each record is taken alone\");"
+	"def inputs: input;";
 
-/* On some data libjq 1.6 aborts in implode and strftime, leaks in trimming, and loops in indices.
- */
+/* On some data libjq 1.6 aborts in implode and strftime, leaks in a trim, or loops in indices. */
 static const char mending[] =
 	"def __implode: implode; def __ltrimstr(x): ltrimstr(x); def __rtrimstr(x): rtrimstr(x);"
 	"def __strings($x): type == \"string\" and ($x | type) == \"string\";"
@@ -69,14 +57,15 @@ static const char mending[] =
 	"def index($x): indices($x)[0]; def rindex($x): indices($x)[-1:][0];";
 
 static const char comparing[] =
-	"def _equal(a; b): b as $b | a as $a | if $a != $b then false"
-	" else [$a, $b] | __order != 0 | not end;"
+	"def _equal(a; b): b as $b | a as $a |"
+	" if $a != $b then false else [$a, $b] | __order != 0 | not end;"
 	"def _notequal(a; b): a == b | not;"
-	"def _less(a; b): b as $b | a as $a | if $a > $b then false elif $a >= $b then"
-	" [$a, $b] | __order <= -1 else true end;"
+	"def _less(a; b): b as $b | a as $a |"
+	" if $a > $b then false elif $a >= $b then [$a, $b] | __order <= -1 else true end;"
 	"def _greatereq(a; b): a < b | not;"
 	"def _greater(a; b): b as $b | a as $a | $b < $a;"
 	"def _lesseq(a; b): a > b | not;";
+/* clang-format on */
 
 static jv headers(struct prelude *p)
 {
