@@ -45,7 +45,7 @@ static bool take_call(struct stream *s)
 		return refuse(s, "the request is not valid in Flume's Avro protocol");
 	}
 	server_commit();
-	reply(s, call == AVRO_PING ? AVRO_PONG : AVRO_OK, NULL);
+	reply(s, call == AVRO_PING ? AVRO_PONG_IN_ORDER : AVRO_OK, NULL);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #!/bin/sh
 # avroput feeds a real Flume agent, whose Avro sinks feed recv-avro.
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=t/recv.sh
 . "$ROOT/t/recv.sh"
 need recv-avro recv-http avroput curl python3 java keytool openssl
 need_flume
@@ -75,7 +76,7 @@ crosses() {
 	wait_until "is_listening $port" 100 && avroput "$@" "127.0.0.1:$port" <"$SCRATCH/input" &&
 		wait_until "has_lines $SCRATCH/$name $(wc -l <"$SCRATCH/input")" 60 &&
 		wait_until "cmp -s $SCRATCH/input $SCRATCH/$name" && return
-	tail -n 40 "$SCRATCH/flume.log"
+	grep -v INFO "$SCRATCH/flume.log" | tail -n 40
 	return 1
 }
 

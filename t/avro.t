@@ -1,6 +1,7 @@
 #!/bin/sh
 # recv-avro and avroput, against each other. t/avro-flume.t has them with Flume.
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=t/recv.sh
 . "$ROOT/t/recv.sh"
 need recv-avro avroput nc openssl python3
 certify_all

@@ -1,5 +1,6 @@
 #!/bin/sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=t/recv.sh
 . "$ROOT/t/recv.sh"
 need recv-http curl nc openssl python3
 certify_all

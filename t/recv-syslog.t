@@ -1,5 +1,6 @@
 #!/bin/sh
 . "$(dirname "$0")/lib.sh"
+# shellcheck source=t/recv.sh
 . "$ROOT/t/recv.sh"
 need recv-syslog nc logger openssl python3
 certify_all

@@ -188,17 +188,20 @@ static void take_reply(struct collector *c)
 	struct span error;
 	enum avro_reply reply =
 		avro_get_reply(buf_span(&c->frame.message), c->phase == GREETING, &error);
-	struct parcel *p = reply > AVRO_PONG ? claim(c) : NULL;
+	struct parcel *p = reply >= AVRO_OK ? claim(c) : NULL;
 	char text[256];
 
 	c->heard = clock_now();
-	if (reply == AVRO_PONG && !c->frame.serial) {
+	if ((reply == AVRO_PONG || reply == AVRO_PONG_IN_ORDER) && !c->frame.serial) {
+		c->window_max = c->options->window;
+		if (!c->window_max)
+			c->window_max = reply == AVRO_PONG_IN_ORDER ? WINDOW_IN_ORDER : 1;
 		c->phase = OPEN;
 	} else if (!p) {
 		fail_protocol(c, "its reply is not valid");
 	} else if (reply == AVRO_OK) {
 		retry_succeeded(&c->retry);
-		c->window += c->window < c->options->window;
+		c->window += c->window < c->window_max;
 		sender_done(p);
 	} else if (reply == AVRO_FAILED) {
 		back_off(c, "it answered FAILED: its channel is full, or --batch is over its "

@@ -7,13 +7,15 @@
 #include "net/conn.h"
 #include "text/avro_rpc.h"
 
+#define WINDOW_IN_ORDER 256
+
 struct collector_options {
 	SSL_CTX *tls;         /* or NULL */
 	const char *tls_name; /* if it is not the host's */
 	int level;            /* of deflate, or -1 for none */
 	bool deflate_outside; /* of TLS */
 	int64_t timeout;
-	uint64_t window;
+	uint64_t window; /* 0 for the most that keeps records in order */
 };
 
 struct collector {
@@ -35,7 +37,7 @@ struct collector {
 	struct avro_frame frame;
 	struct queue calls;
 	uint32_t serial;
-	uint64_t window; /* it grows while all goes well */
+	uint64_t window, window_max; /* it grows while all goes well */
 	int64_t heard;
 };
 

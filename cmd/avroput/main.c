@@ -94,7 +94,7 @@ int main(int argc, char **argv)
 		.max_records = 100,
 		.max_bytes = PARCEL_BYTES,
 	};
-	struct collector_options o = { .timeout = MINUTE, .window = 64 };
+	struct collector_options o = { .timeout = MINUTE };
 	struct tls_files files = { 0 };
 	const char *level = NULL;
 	bool tls = false;
@@ -102,7 +102,7 @@ int main(int argc, char **argv)
 		CLI_FLAG(0, "balance", &balance,
 		         "share among the collectors, instead of failing over"),
 		CLI_NUMBER(0, "batch", &sender.max_records, "the most records in a call (100)"),
-		CLI_NUMBER(0, "window", &o.window, "the most calls unanswered by a collector (64)"),
+		CLI_NUMBER(0, "window", &o.window, "the most calls unanswered (1 for Flume, 256 for recv-avro)"),
 		CLI_DURATION(0, "timeout", &o.timeout,
 		             "leave a collector that is silent this long (1m)"),
 		CLI_OPTIONAL("deflate", "LEVEL", "1", &level, "compress, at LEVEL 0 to 9 (1)"),
@@ -125,8 +125,8 @@ int main(int argc, char **argv)
 	};
 	struct cli_list addresses = cli_parse(argc, argv, &cli);
 
-	if (!sender.max_records || !o.window || o.window > 4096 || !o.timeout)
-		die_usage("--batch and --timeout must be above 0, and --window from 1 to 4096");
+	if (!sender.max_records || o.window > 4096 || !o.timeout)
+		die_usage("--batch and --timeout must be above 0, and --window at most 4096");
 	if (o.tls_name && !*o.tls_name)
 		die_usage("--tls-name must not be empty");
 	o.level = parse_level(o.deflate_outside && !level ? "1" : level);
@@ -134,7 +134,7 @@ int main(int argc, char **argv)
 	do
 		collector_init(&collectors[count++], cli_shift(&addresses, "[HOST:]PORT"), &o);
 	while (addresses.count);
-	sender.window = o.window * count;
+	sender.window = (o.window ? o.window : WINDOW_IN_ORDER) * count;
 	sender_open((struct cli_list){ 0 });
 	if (tls || files.ca || files.cert || files.key || o.tls_name)
 		o.tls = tls_client(&files);

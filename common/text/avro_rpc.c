@@ -1,6 +1,7 @@
 #include "text/avro_rpc.h"
 
 #define HASH_SIZE 16
+#define IN_ORDER SPAN("penstock.in-order")
 
 /* The fields of a union with null. */
 enum {
@@ -75,12 +76,14 @@ static bool is_present(struct wire *w)
 	return branch == PRESENT;
 }
 
-static void skip_metadata(struct wire *w)
+/* Returns whether IN_ORDER is among its keys. */
+static bool skip_metadata(struct wire *w)
 {
-	for (uint64_t left = 0; avro_next_item(w, &left);) {
-		avro_get_bytes(w);
-		avro_get_bytes(w);
-	}
+	bool in_order = false;
+
+	for (uint64_t left = 0; avro_next_item(w, &left); avro_get_bytes(w))
+		in_order |= span_equal(avro_get_bytes(w), IN_ORDER);
+	return in_order;
 }
 
 enum avro_call avro_get_call(struct wire *w, bool handshake)
@@ -107,17 +110,29 @@ enum avro_call avro_get_call(struct wire *w, bool handshake)
 	return method.len ? AVRO_OTHER_METHOD : AVRO_PING;
 }
 
+static enum avro_reply get_pong(struct wire *w)
+{
+	int64_t match = avro_get_long(w);
+
+	if (is_present(w))
+		avro_get_bytes(w);
+	if (is_present(w))
+		wire_bytes(w, HASH_SIZE);
+
+	bool in_order = is_present(w) && skip_metadata(w);
+
+	if (w->failed || (match != MATCH_BOTH && match != MATCH_CLIENT))
+		return AVRO_NO_REPLY;
+	return in_order ? AVRO_PONG_IN_ORDER : AVRO_PONG;
+}
+
 enum avro_reply avro_get_reply(struct span message, bool handshake, struct span *error)
 {
 	struct wire w = { .rest = message };
 
 	*error = SPAN("");
-	if (handshake) {
-		int64_t match = avro_get_long(&w);
-
-		return !w.failed && (match == MATCH_BOTH || match == MATCH_CLIENT) ? AVRO_PONG
-		                                                                   : AVRO_NO_REPLY;
-	}
+	if (handshake)
+		return get_pong(&w);
 	skip_metadata(&w);
 
 	bool is_error = wire_get(&w, 1);
@@ -179,25 +194,34 @@ void avro_add_batch(struct buf *out, uint32_t serial, struct span events, size_t
 	end_frame(out, start);
 }
 
+static void add_handshake_reply(struct buf *out, bool in_order)
+{
+	avro_add_long(out, MATCH_BOTH);
+	avro_add_long(out, ABSENT); /* our protocol */
+	avro_add_long(out, ABSENT); /* its hash */
+	avro_add_long(out, in_order ? PRESENT : ABSENT);
+	if (in_order) {
+		avro_add_long(out, 1);
+		avro_add_bytes(out, IN_ORDER);
+		avro_add_bytes(out, SPAN(""));
+		avro_add_long(out, 0);
+	}
+}
+
 void avro_add_reply(struct buf *out, uint32_t serial, bool handshake, enum avro_reply reply,
                     const char *error)
 {
 	size_t start = begin_frame(out, serial);
 
-	if (handshake) {
-		avro_add_long(out, MATCH_BOTH);
-		for (int i = 0; i < 3; i++)
-			avro_add_long(out, ABSENT); /* our protocol, its hash, metadata */
-	}
-	if (reply != AVRO_PONG) {
+	if (handshake)
+		add_handshake_reply(out, reply == AVRO_PONG_IN_ORDER);
+	if (reply >= AVRO_OK) {
 		avro_add_long(out, 0); /* no metadata */
 		buf_add_byte(out, (char)(reply == AVRO_ERROR));
+		/* For an error, 0 chooses a string among the kinds that a call can have. */
+		avro_add_long(out, reply == AVRO_FAILED ? FLUME_FAILED : FLUME_OK);
 	}
-	if (reply == AVRO_ERROR) {
-		avro_add_long(out, 0); /* of the errors that a call can have, a string */
+	if (reply == AVRO_ERROR)
 		avro_add_bytes(out, span_of(error));
-	} else if (reply != AVRO_PONG) {
-		avro_add_long(out, reply == AVRO_OK ? FLUME_OK : FLUME_FAILED);
-	}
 	end_frame(out, start);
 }

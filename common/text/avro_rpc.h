@@ -46,6 +46,7 @@ enum avro_call avro_get_call(struct wire *w, bool handshake);
 enum avro_reply {
 	AVRO_NO_REPLY, /* malformed */
 	AVRO_PONG,
+	AVRO_PONG_IN_ORDER, /* the server stores a connection's calls in order; Flume does not */
 	AVRO_OK,
 	AVRO_FAILED,
 	AVRO_ERROR, /* with a message */
