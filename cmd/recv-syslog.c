@@ -165,7 +165,7 @@ int main(int argc, char **argv)
 		.name = "recv-syslog",
 		.usage = "[OPTION]... [HOST:]PORT...",
 		.purpose = "Receive syslog messages, and put their priority, host and time in "
-		           "headers.",
+			   "headers.",
 		.example = "recv-syslog --tcp --udp 0.0.0.0:5140 | spool put /var/spool/syslog",
 		.options = table,
 	};

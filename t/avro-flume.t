@@ -57,8 +57,8 @@ relay() {
 	echo
 } >input
 port=$(free_port)
-serve_into '>multiline' recv-http && curl -sS -d '[{"body":"a\nb\n"}]' "127.0.0.1:$port" && stop &&
-	cat multiline >>input || exit
+serve_into '>multiline' recv-http && curl -sS -d '[{"body":"a\nb\n"}]' "127.0.0.1:$port" &&
+	stop "$pid" && cat multiline >>input || exit
 
 # The receivers come first, so that no sink has to back off.
 for name in plain packed secure both; do
@@ -67,13 +67,17 @@ for name in plain packed secure both; do
 	serve_into ">$name" recv-avro "$tls" || exit
 done
 spawn 'flume a agent.conf 2>flume.log >&2'
+wait_until '[ "$(grep -cs "Avro source .* started" flume.log)" = 4 ]' 200 || {
+	cat flume.log >&2
+	exit 1
+}
 
 # crosses NAME [OPTION]...
 crosses() {
 	name=$1
 	shift
 	eval "port=\$${name}_in"
-	wait_until "is_listening $port" 100 && avroput "$@" "127.0.0.1:$port" <"$SCRATCH/input" &&
+	avroput "$@" "127.0.0.1:$port" <"$SCRATCH/input" &&
 		wait_until "has_lines $SCRATCH/$name $(wc -l <"$SCRATCH/input")" 60 &&
 		wait_until "cmp -s $SCRATCH/input $SCRATCH/$name" && return
 	grep -v INFO "$SCRATCH/flume.log" | tail -n 40

@@ -280,7 +280,7 @@ void conn_finish(struct conn *c)
 		tls_error(NULL);
 }
 
-bool conn_flush(struct conn *c)
+void conn_flush(struct conn *c)
 {
 	while (conn_unsent(c)) {
 		ssize_t put = send(c->fd, c->out.data + c->sent, conn_unsent(c), MSG_NOSIGNAL);
@@ -288,8 +288,8 @@ bool conn_flush(struct conn *c)
 		if (put < 0 && (errno == EAGAIN || errno == EINTR))
 			break;
 		if (put < 0) {
-			/* The write took the socket's error, so a read would find a clean end. */
-			if (!c->error)
+			/* A read would no longer see the reset. EPIPE follows a clean end. */
+			if (!c->error && errno != EPIPE)
 				c->error = strerror(errno);
 			c->deaf = true;
 		}
@@ -302,7 +302,6 @@ bool conn_flush(struct conn *c)
 		buf_drop(&c->out, c->sent);
 		c->sent = 0;
 	}
-	return !c->deaf;
 }
 
 size_t conn_unsent(const struct conn *c)

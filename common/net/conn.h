@@ -34,8 +34,8 @@ void conn_write(struct conn *c, struct span bytes);
 /* Tells a TLS peer that nothing more will be written. */
 void conn_finish(struct conn *c);
 
-/* False once the other side cannot be written to. What it has sent may still be read. */
-bool conn_flush(struct conn *c);
+/* Once the other side cannot be written to, it discards. What was sent may still be read. */
+void conn_flush(struct conn *c);
 
 /* How many bytes are waiting for POLLOUT. */
 size_t conn_unsent(const struct conn *c);
@@ -43,7 +43,7 @@ size_t conn_unsent(const struct conn *c);
 /* Whether a TLS handshake is unfinished. */
 bool conn_shaking(const struct conn *c);
 
-/* The cause of CONN_CUT, CONN_FAILED or a failed flush. */
+/* The cause of CONN_CUT or CONN_FAILED. */
 const char *conn_error(const struct conn *c);
 
 void conn_close(struct conn *c);

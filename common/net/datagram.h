@@ -17,4 +17,4 @@ struct transports {
 /* clang-format on */
 
 void transports_listen(struct transports t, struct cli_list addresses,
-                       const struct stream_protocol *protocol, datagram_fn *take);
+                       const struct stream_protocol *protocol, datagram_fn *fn);

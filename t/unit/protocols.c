@@ -22,8 +22,26 @@ static size_t random_below(size_t limit)
 static void add_noise(struct buf *out, size_t words)
 {
 	static const char *const vocabulary[] = {
-		"<13>", "<", ">", "1 ", "7 ", "25 ", "0", " ", "-", "\n", "\n", "\r", "\t", "@@", "%",
-		"host", "\xff", "Jan  2 03:04:05 ", "2024-05-09T15:42:00.5Z ", "app[1]:",
+		"<13>",
+		"<",
+		">",
+		"1 ",
+		"7 ",
+		"25 ",
+		"0",
+		" ",
+		"-",
+		"\n",
+		"\n",
+		"\r",
+		"\t",
+		"@@",
+		"%",
+		"host",
+		"\xff",
+		"Jan  2 03:04:05 ",
+		"2024-05-09T15:42:00.5Z ",
+		"app[1]:",
 	};
 
 	while (words--)

@@ -3,6 +3,8 @@
 The clock runs from the first byte sent until all is stored, so Flume's start is not charged.
 """
 
+import contextlib
+import http.client
 import json
 import os
 import shlex
@@ -16,7 +18,7 @@ from harness import case
 from harness.process import Cost, Failed
 
 BATCH = 1000  # records in a request
-SLOW_RECORDS = 50_000  # for the sources in which Flume commits each record
+SLOW_RECORDS = 20_000  # for the sources in which Flume commits each record
 
 
 def connect(port, server):
@@ -45,19 +47,19 @@ def syslog_sender(bench, count):
 
 def http_sender(bench, count):
     lines = read_log(bench, count)
-    head = b"POST / HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\nContent-Length: %d"
-    requests = []
+    bodies = []
     for start in range(0, count, BATCH):
         events = [{"headers": {}, "body": x.decode()} for x in lines[start : start + BATCH]]
-        body = json.dumps(events, ensure_ascii=False).encode()
-        requests.append(head % len(body) + b"\r\n\r\n" + body)
+        bodies.append(json.dumps(events, ensure_ascii=False).encode())
 
     def send(port):
-        with socket.create_connection(("127.0.0.1", port)) as sender:
-            for request in requests:
-                sender.sendall(request)
-                if not (reply := sender.recv(4096)).startswith(b"HTTP/1.1 200"):
-                    raise Failed(f"the reply was {reply!r}")
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as sender:
+            for body in bodies:
+                sender.request("POST", "/", body, {"Content-Type": "application/json"})
+                reply = sender.getresponse()
+                text = reply.read()
+                if reply.status != 200:
+                    raise Failed(f"the reply was {reply.status} {text!r}")
 
     return send
 
