@@ -3,9 +3,9 @@
  *
  *	FAULT_PROGRAM	the program to act on; others are left alone
  *	FAULT_AT	N
- *	FAULT		crash (before it), EIO, ENOSPC, or short (half a write, and then ENOSPC)
- *	FAULT_COUNT	how many operations in a row fail (1)
- *	FAULT_LOG	a file that is made when the Nth is reached, and names it
+ *	FAULT		crash or hang (before it), EIO, ENOSPC, or short (half a write, and then
+ *ENOSPC) FAULT_COUNT	how many operations in a row fail (1) FAULT_LOG	a file that is made when the
+ *Nth is reached, and names it
  */
 #undef _FILE_OFFSET_BITS
 #undef _FORTIFY_SOURCE
@@ -60,6 +60,8 @@ static bool fails(const char *name)
 	}
 	if (!strcmp(fault, "crash"))
 		kill(getpid(), SIGKILL);
+	while (!strcmp(fault, "hang"))
+		pause();
 	errno = strcmp(fault, "EIO") ? ENOSPC : EIO;
 	return true;
 }
