@@ -87,14 +87,14 @@ static void add_message(struct span message, enum syslog_frame kind, const struc
 {
 	if (kind == SYSLOG_WHOLE && message.len && message.data[message.len - 1] == '\n')
 		message.len--;
-	if (!message.len || (kind == SYSLOG_WHOLE && span_equal(message, SPAN("\r"))))
-		return;
 	bool valid = kind != SYSLOG_LATER_PIECE && syslog_parse(&parsed, message);
 
 	if (valid)
 		start_record(message);
 	else
 		record_init(&rec, message);
+	if (!message.len || (!valid && kind == SYSLOG_WHOLE && record_is_blank(&rec)))
+		return;
 	if (kind != SYSLOG_WHOLE) {
 		record_append(&rec, STATUS_HEADER, SPAN("Incomplete"));
 		++*incomplete;

@@ -36,6 +36,14 @@ check 'any other body is lines, with their bytes' '
 	stop && holds out "[INFO] a\r\n@@\t@@a=b\tx\n\377\n{\"a\":1}\n[{}]\n"
 '
 
+check 'an indented JSON object is one record, and broken JSON is not taken for lines' '
+	serve recv-http && json="Content-Type: application/json" &&
+	printf "{\n \"a\": 1\n}\n" | post 200 -H "$json" --data-binary @- &&
+	printf "{}\n{}\n" | post 200 -H "$json" --data-binary @- &&
+	printf "{}\n{\n" | post 400 -H "$json" --data-binary @- && grep "line 2" reply &&
+	stop && [ "$(wc -l <out)" = 3 ] && [ "$(grep -cx "{}" out)" = 2 ]
+'
+
 check 'a bad request is refused whole, with the cause' '
 	serve recv-http --format events &&
 	refused() { post 400 -d "$1" && grep "$2" reply; } &&

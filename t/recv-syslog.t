@@ -45,9 +45,9 @@ check 'what is not syslog is kept and marked, and nothing leaks between messages
 	grep "4 not syslog" err
 '
 
-check 'CRLF, blank lines and no last newline change no header' '
+check 'a BOM, CRLF, blank lines and no last newline change no header' '
 	serve recv-syslog &&
-	printf "<13>1 - h a\r\n\r\n\n<13>1 - h\r\n<13>1 - h b" | send && stop &&
+	printf "\357\273\277<13>1 - h a\r\n\r\n \n\n<13>1 - h\r\n<13>1 - h b" | send && stop &&
 	holds out "@@$user version=1 host=h\t%b\n" "a\r" "<13>1 - h\r" b
 '
 

@@ -173,6 +173,40 @@ static bool has_type(const char *type, const char *prefix)
 	return type && !strncasecmp(type, prefix, strlen(prefix));
 }
 
+static bool is_json(const char *type)
+{
+	return has_type(type, "application/json") && !has_type(type, "application/jsonl");
+}
+
+static int add_lines(struct span bytes, bool json, const struct peer *from, struct buf *why)
+{
+	struct span line;
+
+	for (size_t number = 1; span_split(&bytes, '\n', &line); number++) {
+		record_init_line(&rec, line);
+		if (json && !record_is_blank(&rec) && !json_parse(line).len) {
+			server_rollback();
+			buf_printf(why, "the body is not valid JSON, and nor is line %zu alone",
+			           number);
+			return BAD_REQUEST;
+		}
+		server_add(&rec, from);
+	}
+	return 0;
+}
+
+/* An indented object is one record, not one for each of its lines. */
+static int add_json(struct span bytes, const struct peer *from, struct buf *why)
+{
+	struct span whole = json_parse(bytes);
+
+	if (!whole.len || !memchr(whole.data, '\n', whole.len))
+		return add_lines(bytes, true, from, why);
+	record_init(&rec, whole);
+	server_add(&rec, from);
+	return 0;
+}
+
 /* Flume's senders use any Content-Type, and a log line may well start with a bracket. */
 static bool holds_events(const char *type, struct span bytes)
 {
@@ -183,7 +217,7 @@ static bool holds_events(const char *type, struct span bytes)
 	    !span_starts(s, SPAN("[")))
 		return false;
 	s = skip_space(span_skip(s, 1));
-	if (has_type(type, "application/json"))
+	if (is_json(type))
 		return true;
 	if (span_starts(s, SPAN("]")))
 		return !skip_space(span_skip(s, 1)).len;
@@ -212,11 +246,9 @@ static int take(const struct body *body, const struct peer *from, struct buf *wh
 	if (body->format == BODY_AUTO ? holds_events(body->type, bytes)
 	                              : body->format == BODY_EVENTS)
 		return add_events(bytes, from, why);
-	for (struct span line; span_split(&bytes, '\n', &line);) {
-		record_init_line(&rec, line);
-		server_add(&rec, from);
-	}
-	return 0;
+	if (body->format == BODY_AUTO && is_json(body->type))
+		return add_json(bytes, from, why);
+	return add_lines(bytes, false, from, why);
 }
 
 int body_take(const struct body *body, const struct peer *from, struct buf *why)

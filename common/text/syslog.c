@@ -158,6 +158,8 @@ bool syslog_parse(struct syslog *s, struct span message)
 	s->version = s->stamp = s->host = SPAN("");
 	s->rest = message;
 	s->timed = false;
+	if (span_starts(rest, SPAN("\xef\xbb\xbf")))
+		rest = span_skip(rest, 3);
 	if (!take_priority(&rest, &number))
 		return false;
 	s->priority = (int)number;
