@@ -12,12 +12,14 @@ import signal
 import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import case
 from harness.process import Cost, Failed
 
 BATCH = 1000  # records in a request
+IN_FLIGHT = 8  # requests, so that the sender is not the limit
 SLOW_RECORDS = 20_000  # for the sources in which Flume commits each record
 
 
@@ -52,20 +54,26 @@ def http_sender(bench, count):
         events = [{"headers": {}, "body": x.decode()} for x in lines[start : start + BATCH]]
         bodies.append(json.dumps(events, ensure_ascii=False).encode())
 
-    def send(port):
+    def post(port, share):
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as sender:
-            for body in bodies:
+            for body in share:
                 sender.request("POST", "/", body, {"Content-Type": "application/json"})
                 reply = sender.getresponse()
                 text = reply.read()
                 if reply.status != 200:
                     raise Failed(f"the reply was {reply.status} {text!r}")
 
+    def send(port):
+        with ThreadPoolExecutor(IN_FLIGHT) as pool:
+            shares = [bodies[i::IN_FLIGHT] for i in range(IN_FLIGHT)]
+            list(pool.map(post, [port] * IN_FLIGHT, shares))
+
     return send
 
 
 def avro_sender(bench, count):
-    return lambda port: bench.run(f"avroput --batch {BATCH} 127.0.0.1:{port} <{bench.log(count)}")
+    command = f"avroput --batch {BATCH} --window {IN_FLIGHT}"
+    return lambda port: bench.run(f"{command} 127.0.0.1:{port} <{bench.log(count)}")
 
 
 def measure(bench, script, send):
@@ -92,7 +100,7 @@ def into_spool(bench, program, send, count):
     bench.need(f"{program} spool")
     script = f"{{ echo $BASHPID >pid; exec {program} @PORT@; }} | spool put queue"
     cost = measure(bench, script, send)
-    bench.run(f"spool cat queue | tally {count}")
+    bench.run(f"spool cat queue | tally --allow disordered {count}")
     return cost
 
 
