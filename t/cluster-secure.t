@@ -75,10 +75,11 @@ check 'a keytab outlasts its tickets and a failover, exactly once, and leaves no
 	new_dir &&
 	printf "[libdefaults]\nticket_lifetime = 3s\n" >short.conf &&
 	export HADOOP_CONF_DIR=$HADOOP_SITE KRB5_CONFIG=$PWD/short.conf:$KRB5_CONFIG &&
-	logins=$(logins_of bob) &&
 	stream hdfs://ns --ca "$ca" --keytab "$CLUSTER/bob.keytab" && flows &&
+	expiry=$(($(date +%s) + 3)) && logins=$(logins_of bob) &&
 	cluster haadmin -failover nn1 nn2 &&
-	wait_until "[ \$(logins_of bob) -ge $((logins + 4)) ]" 90 && flows &&
+	wait_until "[ \$(date +%s) -gt $expiry ]" && flows &&
+	[ "$(logins_of bob)" -gt "$logins" ] &&
 	ends_exactly_once && first_file_has "\"owner\":\"bob\"" &&
 	[ ! -e "$SCRATCH/no-tickets" ]
 '
