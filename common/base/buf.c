@@ -6,7 +6,8 @@
 
 #define KEPT_CAPACITY (4 * MIB)
 
-#ifdef __x86_64__
+/* Clang 14 gives the clones of a function no symbol that other files can link to. */
+#if defined(__x86_64__) && !defined(__clang__)
 #define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDE_VECTORS

@@ -28,6 +28,14 @@ void message_encode(const struct message *m, struct buf *out)
 	memcpy(out->data + start, &len, sizeof(len));
 }
 
+static struct token get_token(struct wire *w)
+{
+	struct span bytes = wire_span(w);
+
+	w->failed |= bytes.len > TOKEN_MAX;
+	return token_of(bytes);
+}
+
 ssize_t message_decode(struct span bytes, struct message *m)
 {
 	struct wire outer = { .rest = bytes };
@@ -53,8 +61,8 @@ ssize_t message_decode(struct span bytes, struct message *m)
 	m->mark.records = (uint32_t)wire_get(&w, 4);
 	m->length = wire_get(&w, 8);
 	m->checksum = wire_get(&w, 8);
-	m->mark.from = token_of(wire_span(&w));
-	m->mark.to = token_of(wire_span(&w));
+	m->mark.from = get_token(&w);
+	m->mark.to = get_token(&w);
 	m->text = wire_span(&w);
 	return w.failed || w.rest.len ? -1 : (ssize_t)(len + 4);
 }

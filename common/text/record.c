@@ -151,7 +151,9 @@ static inline void add_body(struct buf *out, struct span bytes, bool escape)
 
 void record_write(const struct record *r, struct buf *out)
 {
-	bool escape = r->multiline && memchr(r->body.data, '\n', r->body.len);
+	/* A stray copy of the flag that an edit has left first must not be taken for the flag. */
+	bool escape = (r->multiline && memchr(r->body.data, '\n', r->body.len)) ||
+	              span_starts(r->field, SPAN(ESCAPED_PAIR));
 	size_t start = out->len;
 	bool field = r->has_field || escape;
 
