@@ -51,7 +51,7 @@ all: $(BINARIES)
 	@$(foreach p,$(filter-out $(PROGRAMS),$(EVERY_PROGRAM)), \
 		echo '$p is left out: it needs $(call lacks,$(call sources_of,$p))';) true
 
-test-tools: all $(TEST_BINARIES)
+test-tools: all $(TEST_BINARIES) $(B)/t/tools/fuzz-replay
 
 test: test-tools
 	PENSTOCK_BUILD='$(abspath $(B))' scripts/run-tests
@@ -93,6 +93,18 @@ $(B)/bin/%: $$(call objects_of,$$(call sources_of,$$*)) $(B)/common.a
 $(B)/t/tools/%.so: t/tools/%.so.c $(B)/flags
 	@mkdir -p $(@D)
 	$(CC) $(filter-out $(SANITIZERS),$(ALL_CFLAGS)) -shared -fPIC -o $@ $< -ldl
+
+FUZZ_OBJECTS := $(call objects_of,$(filter-out %/replay.c,$(wildcard t/fuzz/*.c)) \
+	cmd/spool/frame.c cmd/spool/scan.c cmd/spool/segment.c)
+FUZZ_LIBS = -Wl,--wrap=die_usage,--wrap=xalloc $(call libs_of,)
+
+$(B)/t/tools/fuzz-replay: $(B)/obj/t/fuzz/replay.o $(FUZZ_OBJECTS) $(B)/common.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(FUZZ_LIBS)
+
+$(B)/t/fuzzer: $(FUZZ_OBJECTS) $(B)/common.a
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(FUZZ_LIBS)
 
 $(B)/t/tools/%: $(B)/obj/t/tools/%.o $(B)/common.a
 	@mkdir -p $(@D)
