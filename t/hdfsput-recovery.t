@@ -144,7 +144,8 @@ check 'a filter that dies leaves the sink to commit and exit 75' '
 
 # on_small_disk SIZE SCRIPT: runs SCRIPT with a file system of its own in "disk".
 on_small_disk() {
-	mkdir disk && unshare -rm mount -t tmpfs small disk 2>/dev/null ||
+	mkdir disk || return
+	unshare -rm mount -t tmpfs small disk 2>/dev/null ||
 		CI='' skip_all 'this user cannot mount a file system'
 	unshare -rm sh -ec "mount -t tmpfs -o size=$1 small disk; $2"
 }

@@ -115,9 +115,11 @@ check 'two runs share a DEST with no flags, but not a state folder' '
 	grep -q "in use" err && end_feed && tally 2 out
 '
 
-check 'thousands of routes need few descriptors' '
+check 'thousands of routes need few descriptors, and leave no large journal' '
 	typed --routes 2000 6000 >input && prlimit --nofile=64 hdfsput-route "out/%{type}" input &&
-	tally --routed 6000 out && test "$(count out)" = "$(cut -f 1 input | sort -u | wc -l)"
+	tally --routed 6000 out && test "$(count out)" = "$(cut -f 1 input | sort -u | wc -l)" &&
+	test -z "$(find "$XDG_STATE_HOME" -size +200k)" && echo 0 | hdfsput-route again 2>err &&
+	test ! -s err && tally 1 again
 '
 
 check 'a full staging area rolls, and everything still arrives' '

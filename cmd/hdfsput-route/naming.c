@@ -20,11 +20,7 @@ static struct buf base; /* with no slash at its end */
 static struct template *template, *folders;
 static char *suffix;
 static uint32_t run;
-
-static bool is_plain(unsigned char byte)
-{
-	return record_is_name_byte(byte) || byte == '=';
-}
+static bool is_plain[256];
 
 /*
  * The length of the letter that starts s, if it is kept as it is. HDFS composes Unicode, which
@@ -85,7 +81,7 @@ static void quote(struct buf *out, struct span value)
 		unsigned char byte = (unsigned char)value.data[i];
 		size_t letter;
 
-		if (is_plain(byte) && !hides) {
+		if (is_plain[byte] && !hides) {
 			*to++ = value.data[i++];
 		} else if ((letter = kept_letter(span_skip(value, i)))) {
 			to = mempcpy(to, value.data + i, letter);
@@ -147,6 +143,8 @@ void naming_init(void)
 	char *address = store_split(settings.dest, &path);
 	const char *varying = path + strcspn(path, "%");
 
+	for (size_t byte = 0; byte < COUNT_OF(is_plain); byte++)
+		is_plain[byte] = record_is_name_byte((unsigned char)byte) || byte == '=';
 	while (*varying && varying > path && varying[-1] != '/')
 		varying--;
 	if (!address && *path != '/') {

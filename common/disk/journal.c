@@ -87,14 +87,22 @@ static bool frame_at(struct image *im, uint64_t offset, struct frame *f)
 	struct wire w = { span_skip(buf_span(&im->bytes), offset), false };
 	uint64_t checksum = wire_get(&w, 8);
 	struct wire body = { wire_span(&w), false };
+	struct span summed = body.rest;
 
-	if (!body.rest.len || hash_of(body.rest, im->id) != checksum)
-		return false;
 	f->sequence = wire_get(&body, 8);
 	f->order = (unsigned)wire_get(&body, 1);
 	f->changes = body.rest;
 	f->size = whole_sectors(FRAME_HEAD + f->changes.len);
-	return !body.failed && f->order < 40;
+
+	/* The checksum comes last, as the middle of a large frame is full of likely lengths. */
+	bool sane = f->order < 40 && f->sequence && f->sequence < (uint64_t)1 << 48;
+
+	for (int change = 0; change < 4 && sane && body.rest.len && !body.failed; change++) {
+		sane = wire_get(&body, 1) <= 1;
+		wire_span(&body);
+		wire_span(&body);
+	}
+	return sane && !body.failed && hash_of(summed, im->id) == checksum;
 }
 
 static void read_image(struct image *im, const char *path, const char *kind, unsigned version)
@@ -109,9 +117,11 @@ static void read_image(struct image *im, const char *path, const char *kind, uns
 	if (!im->labelled || im->bytes.len < SECTOR)
 		return;
 	im->id = wire_get(&(struct wire){ { im->bytes.data + SECTOR - 8, 8 }, false }, 8);
-	for (uint64_t at = SECTOR; at < im->bytes.len; at += SECTOR) {
-		if (!frame_at(im, at, &f))
+	for (uint64_t at = SECTOR; at < im->bytes.len; at += f.size) {
+		if (!frame_at(im, at, &f)) {
+			f.size = SECTOR;
 			continue;
+		}
 		if (f.sequence > im->highest)
 			im->highest = f.sequence;
 		if (f.order && f.sequence > im->sequence) {
@@ -483,8 +493,30 @@ void journal_commit(struct journal *j)
 	map_free(&j->changed, NULL);
 }
 
+/* Opening reads the whole file, so one that has emptied must not stay at its largest size. */
+static void shrink(struct journal *j)
+{
+	unsigned order = FIRST_ORDER;
+
+	encode(j, &j->entries);
+	while (half_size(order) < 4 * j->frame.len)
+		order++;
+	if (order + 2 > j->order)
+		return;
+	if (j->start == SECTOR)
+		write_snapshot(j);
+	j->order = order;
+	j->start = j->end = SECTOR;
+	append_frame(j, order);
+	if (ftruncate(j->fd, (off_t)file_size(order)) == 0 && j->spare >= 0 &&
+	    ftruncate(j->spare, (off_t)file_size(order)) < 0)
+		lose_spare(j);
+}
+
 void journal_close(struct journal *j)
 {
+	if (j->fd >= 0 && j->order && !j->changed.count)
+		shrink(j);
 	io_close(&j->spare);
 	io_close(&j->fd);
 	map_free(&j->entries, free);
