@@ -51,7 +51,7 @@ void commit_sweep(struct state *s, struct place *place, const char *path, int64_
 	/* Of a place that has stopped answering, no more is asked until it works again. */
 	if (!deleted)
 		place->reached = false;
-	if (age < (deleted ? LATE_LIMIT : 7 * DAY))
+	if ((place->store || !deleted) && age < (deleted ? LATE_LIMIT : 7 * DAY))
 		return;
 
 	struct buf key = { 0 };
