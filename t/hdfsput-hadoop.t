@@ -16,9 +16,9 @@ names() {
 	ask GET "$1" LISTSTATUS 2>/dev/null | grep -o '"pathSuffix":"[^"]*' | cut -d '"' -f 4
 }
 
-# contents FOLDER: of all its files, hidden or not.
+# contents FOLDER [PATTERN]: of its files, hidden or not.
 contents() {
-	for name in $(names "$1"); do
+	for name in $(names "$1" | grep "${2-}"); do
 		ask GET "$1/$name" OPEN 2>/dev/null
 	done
 }
@@ -68,7 +68,7 @@ check 'the files of a route appear in order, though their uploads fail and overt
 	while is_running $pid; do
 		names $dir | grep "^events" >>seen
 		echo >>seen && sleep 0.05
-	done && wait $pid && contents $dir | tally 12 && names $dir >all &&
+	done && wait $pid && contents $dir ^events | tally 12 && names $dir >all &&
 	awk "NR == FNR { all[NR] = \$0; next } !\$0 { n = 0; next } \$0 != all[++n] { exit 1 }" all seen
 '
 

@@ -3,9 +3,9 @@
  *
  *	FAULT_PROGRAM	the program to act on; others are left alone
  *	FAULT_AT	N
- *	FAULT		crash or hang (before it), EIO, ENOSPC, or short (half a write, and then
- *ENOSPC) FAULT_COUNT	how many operations in a row fail (1) FAULT_LOG	a file that is made when the
- *Nth is reached, and names it
+ *	FAULT		crash or hang (before it), EIO, ENOSPC, or short (ENOSPC in mid-write)
+ *	FAULT_COUNT	how many operations in a row fail (1)
+ *	FAULT_LOG	a file that is made when the Nth is reached, and names it
  */
 #undef _FILE_OFFSET_BITS
 #undef _FORTIFY_SOURCE
@@ -46,9 +46,10 @@ __attribute__((constructor)) static void configure(void)
 
 static bool fails(const char *name)
 {
-	long number = ++operations;
+	/* A sanitizer makes folders before configure has run. */
+	long number = first ? ++operations : -1;
 
-	if (!first || number < first || number - first >= count)
+	if (number < first || number - first >= count)
 		return false;
 
 	const char *log = number == first ? getenv("FAULT_LOG") : NULL;
