@@ -2,6 +2,7 @@
 . "$(dirname "$0")/lib.sh"
 
 need esput curl jq python3
+# shellcheck disable=SC2119 # It takes settings, and needs none.
 private_opensearch
 U=$OPENSEARCH_URL
 
