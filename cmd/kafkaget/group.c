@@ -387,8 +387,11 @@ static void consume(void)
 static void commit_last(void)
 {
 	int64_t deadline = clock_now() + 2 * REQUEST_TIMEOUT;
-	rd_kafka_resp_err_t error = offsets_commit(&g.offsets, deadline);
+	rd_kafka_resp_err_t error;
 
+	while ((error = offsets_commit(&g.offsets, deadline)) && clock_now() < deadline &&
+	       error != RD_KAFKA_RESP_ERR__ASSIGNMENT_LOST)
+		clock_sleep(SECOND / 4);
 	if (!error)
 		return;
 	diag_warn("cannot commit the last offsets: %s; the group will get those messages again",
