@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/stats.h"
+#include "flow/misfit.h"
 #include "flow/rejects.h"
 #include "identify.h"
 #include "names.h"
@@ -199,6 +200,8 @@ static enum batch_result cut(struct file *f, struct buf *lines, struct mark *mar
 		ended = read_on(f, lines, more, v.offset + lines->len);
 		len = whole_records(buf_span(lines), ended ? ripeness_at_end(f) : FRESH);
 	}
+	if (!v.offset)
+		misfit_check(f->path, buf_span(lines));
 	if (!len && f->content.error)
 		return BATCH_FAILED;
 	if (!is_continuation(f, &v))

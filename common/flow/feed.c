@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "base/stats.h"
 #include "disk/archive.h"
+#include "flow/misfit.h"
 
 #define LONGEST_PACE 48
 
@@ -70,6 +71,7 @@ void feed_advance(struct feed *f)
 	if (f->fd < 0)
 		die(STATUS_NO_INPUT, "cannot read '%s': %m", name);
 	f->hung_up = false;
+	f->unread = true;
 	link_open(&f->link, f->fd, false);
 	if (f->link.pipe < 0 && archive_is_packed(name))
 		f->archive = archive_open(f->fd, name);
@@ -117,6 +119,10 @@ ssize_t feed_read(struct feed *f, struct buf *out, size_t len)
 		else
 			out->len += (size_t)n;
 	}
+	/* A Penstock stage has looked at its own input. */
+	if (n > 0 && f->unread && !f->link.met)
+		misfit_check(f->name, span_skip(buf_span(out), out->len - (size_t)n));
+	f->unread = false;
 	stats->bytes_in += n > 0 ? (size_t)n : 0;
 	if (f->only_files)
 		progress_show(f->finished + (uint64_t)lseek(f->fd, 0, SEEK_CUR), f->total);

@@ -13,7 +13,7 @@ struct feed {
 	/* The rest is private. */
 	struct cli_list rest;
 	struct archive *archive;
-	bool only_files;
+	bool only_files, unread;
 	uint64_t total, finished; /* bytes, for the progress bar */
 	int64_t pace, next_read;
 };
