@@ -30,7 +30,7 @@ def three_routes(bench):
         '?op=CREATE&createflag=create,sync_block&user.name=$(id -un)"',
         f"cmp {log} out/log",
     )
-    agent = flume_agent(bench, "main.conf", "SINK:type=hdfs/EventDrainSuccessCount", bench.records)
+    agent = flume_agent(bench, "main.conf", "sink:type=hdfs/EventDrainSuccessCount", bench.records)
     flume = replace(job("Flume, file channel", f"LOG={log} {agent}", routed), slow=True)
 
     bench.measure(curl)  # Otherwise the first contender would pay for warming Hadoop's JVMs.

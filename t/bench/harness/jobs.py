@@ -29,7 +29,7 @@ def copy_floor(log):
 def flume_agent(bench, conf, counter, count):
     """Return shell text that runs agent "a" of t/bench/flume/CONF until a counter reaches count.
 
-    counter is as in "SINK:type=k/EventDrainSuccessCount". The conf can use
+    counter is as in "sink:type=k/EventDrainSuccessCount". The conf can use
     ${VARIABLES} of the environment, and the classes beside it.
     """
     bench.need("javac")
