@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/stats.h"
+#include "census.h"
 #include "flow/misfit.h"
 #include "flow/rejects.h"
 #include "identify.h"
@@ -77,21 +78,15 @@ static uint32_t write_records(const struct file *f, const struct view *v, struct
 	return count;
 }
 
-/* Whether the lines can go out as they are. Only one with "@@" in it could pose as having headers.
- */
-static bool are_records(struct span lines)
+/* How many records the lines are as they stand, or 0 if each must be written as one. */
+static uint32_t count_if_records(struct span lines)
 {
-	if (settings.any_headers || settings.record_start || lines.len > BATCH_SIZE ||
+	if (settings.any_headers || settings.record_start || lines.len > RECORD_MAX ||
 	    span_end(lines)[-1] != '\n')
-		return false;
-	const char *at = memchr(lines.data, '@', lines.len);
-	unsigned char found = 0;
+		return 0;
+	struct census census = census_of(lines);
 
-	/* The fixed length lets the compiler use vectors; a buffer's slack makes it safe. */
-	for (; at && at < span_end(lines) && !found; at += BUF_SLACK / 2)
-		for (size_t i = 0; i < BUF_SLACK / 2; i++)
-			found |= (at[i] == '@') & (at[i + 1] == '@');
-	return !found;
+	return census.has_pair ? 0 : (uint32_t)census.newlines;
 }
 
 static size_t whole_lines(struct span bytes)
@@ -217,10 +212,9 @@ static enum batch_result cut(struct file *f, struct buf *lines, struct mark *mar
 	print_learn(&f->log->print, &v);
 	advance(f->log, place_in(&v, len), mark);
 	stats->bytes_in += len;
-	if (are_records(v.bytes)) {
-		mark->records = (uint32_t)span_count(v.bytes, '\n');
-		stats->in += mark->records;
-	} else {
+	mark->records = count_if_records(v.bytes);
+	stats->in += mark->records;
+	if (!mark->records) {
 		buf_swap(lines, &raw);
 		lines->len = 0;
 		mark->records = write_records(f, &v, lines);

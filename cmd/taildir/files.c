@@ -15,6 +15,10 @@
 #include "watch.h"
 
 #define MOST_OPEN 256
+#define WALK_RETRIES 2
+
+/* Each sync waits for the disk, so for this many files one of the whole file system is cheaper. */
+#define CROWD 500
 #define NANOSECONDS 1000000000
 #define WANTED (STATX_BASIC_STATS | STATX_BTIME)
 
@@ -143,6 +147,10 @@ static void found(const char *path, const struct glob *glob)
 	f->glob = glob;
 	set_path(f, path);
 	update(f, &st);
+
+	/* If it is waiting for other names to change, they may have. */
+	if (!f->log && f->content.kind && f->due != NEVER)
+		set_add(&files_changed, f);
 }
 
 static void lose_name(struct file *f)
@@ -154,13 +162,15 @@ static void lose_name(struct file *f)
 
 bool files_walk(void)
 {
-	walks++;
+	uint64_t first = ++walks;
+
 	files_want_walk = false;
-	globs_walk(found);
+	while (!globs_walk(found) && walks - first < WALK_RETRIES)
+		walks++;
 	MAP_EACH(e, &files) {
 		struct file *f = e->value;
 
-		if (f->glob && f->walk != walks)
+		if (f->glob && f->walk < first)
 			lose_name(f);
 		if (!f->glob)
 			file_refresh(f);
@@ -327,12 +337,50 @@ void file_close(struct file *f)
 	set_remove(&open_files, f);
 }
 
-/* A read lease is refused while anyone has the file open for writing. */
-enum writers file_writers(struct file *f)
+static bool is_local(const struct file *f)
 {
 	struct statfs fs;
 
-	if (!file_open(f) || fstatfs(f->content.fd, &fs) || !watch_is_local(&fs))
+	return !fstatfs(f->content.fd, &fs) && watch_is_local(&fs);
+}
+
+static bool is_one_of_a_crowd(const struct file *f)
+{
+	static int64_t next_count;
+	size_t waiting = 0;
+
+	if (files.count < CROWD || clock_now() < next_count)
+		return false;
+	next_count = clock_now() + SECOND;
+	MAP_EACH(e, &files) {
+		const struct file *other = e->value;
+
+		waiting += other->family && !other->synced && !other->exhausted &&
+		           other->key.device == f->key.device &&
+		           other->log->sent.offset != other->stamp.size;
+	}
+	return waiting >= CROWD && is_local(f);
+}
+
+void file_make_durable(struct file *f)
+{
+	if (!f->synced && is_one_of_a_crowd(f) && !syncfs(f->content.fd)) {
+		MAP_EACH(e, &files) {
+			struct file *other = e->value;
+
+			other->synced |= other->key.device == f->key.device;
+		}
+	}
+	/* A file system that cannot be written to has nothing to sync. */
+	if (!f->synced && fdatasync(f->content.fd) && errno != EINVAL && errno != EROFS)
+		die(STATUS_IO, "cannot sync '%s': %m", f->path);
+	f->synced = true;
+}
+
+/* A read lease is refused while anyone has the file open for writing. */
+enum writers file_writers(struct file *f)
+{
+	if (!file_open(f) || !is_local(f))
 		return WRITERS_UNKNOWN;
 	signal(SIGIO, SIG_IGN); /* sent if a writer comes in the instant for which it is held */
 	if (fcntl(f->content.fd, F_SETLEASE, F_RDLCK))

@@ -98,6 +98,9 @@ void file_failed(struct file *f, const char *cause);
 /* Reports an archive that cannot be unpacked to its end, unless it is still being written. */
 void file_damaged(struct file *f, const char *cause);
 
+/* Syncs an open file, as far as its stamp says at least; or dies. */
+void file_make_durable(struct file *f);
+
 enum writers file_writers(struct file *f);
 
 /* Whether it can no longer be reached, by name or by descriptor. */

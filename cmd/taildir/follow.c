@@ -1,6 +1,5 @@
 #include "follow.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -25,6 +24,7 @@
 
 static struct source *source;
 static struct buf lines;
+static uint64_t barrier; /* nothing is sent until this seq has been settled */
 static int64_t walk_due, earliest_walk, events_due, expiry_due;
 static uint64_t bytes_done, bytes_found; /* on disk, for the progress bar */
 
@@ -74,6 +74,7 @@ static void seek(void *arg, uint64_t stream, const struct token *token)
 	(void)arg;
 	if (log) {
 		log->sent = log->acked;
+		log->agreed = true;
 		if (log->file) {
 			log->file->exhausted = log->file->held = false;
 			set_add(&files_changed, log->file);
@@ -113,25 +114,13 @@ static bool is_being_packed(struct file *f)
 {
 	if (!f->content.kind || f->checked || clock_now() >= f->altered + QUIET)
 		return false;
-	char *plain = span_dup(span_between(f->path, span_end(name_plain(f->path))));
+	char *plain = span_dup(name_unpacked(f->path));
 	bool busy = f->log || !access(plain, F_OK);
 
 	free(plain);
 	if (busy)
 		file_wake_at(f, f->altered + QUIET);
 	return busy;
-}
-
-static void note_name(struct file *f)
-{
-	struct log *log = f->log;
-
-	if (!f->glob || (log->group == f->glob->id && !strcmp(log->path, f->path)))
-		return;
-	free(log->path);
-	log->path = xstrdup(f->path);
-	log->group = f->glob->id;
-	ledger_touch(log);
 }
 
 static void attend(struct file *f, struct map *unknown)
@@ -149,7 +138,7 @@ static void attend(struct file *f, struct map *unknown)
 	} else if (!f->log) {
 		set_add(unknown, f);
 	} else if (f->checked || identify_check(f)) {
-		note_name(f);
+		identify_note_name(f);
 		turns_join(f);
 	}
 }
@@ -173,14 +162,6 @@ static void attend_to_all(void)
 	map_free(&unknown, NULL);
 }
 
-static void sync_file(struct file *f)
-{
-	/* A file system that cannot be written to has nothing to sync. */
-	if (!f->synced && fdatasync(f->content.fd) && errno != EINVAL && errno != EROFS)
-		die(STATUS_IO, "cannot sync '%s': %m", f->path);
-	f->synced = true;
-}
-
 static void reach_end(struct file *f)
 {
 	f->exhausted = true;
@@ -195,6 +176,16 @@ static void reach_end(struct file *f)
 	}
 }
 
+/* A seek may yet void what an old generation has sent, and the next must not overtake it. */
+static void keep_order(const struct file *f)
+{
+	if (f->log->agreed || f->log->last_seq <= source_settled(source) ||
+	    source_foreign(source) || (!ripen_is_rotated(f) && !name_looks_rotated(f->path)))
+		return;
+	barrier = f->log->last_seq;
+	source_hurry(source);
+}
+
 static void end_turn(struct file *f, enum batch_result result)
 {
 	const char *error = f->content.error;
@@ -202,6 +193,7 @@ static void end_turn(struct file *f, enum batch_result result)
 
 	turns_leave(f);
 	content_rest(&f->content);
+	keep_order(f);
 	if (result == BATCH_CHANGED) {
 		identify_release(f, true);
 	} else if (result == BATCH_FAILED) {
@@ -238,7 +230,7 @@ static void take_turn(struct file *f)
 		return;
 	}
 	if (starting || f->content.kind)
-		sync_file(f);
+		file_make_durable(f);
 	uint64_t done = bytes_read(f);
 	enum batch_result result = batch_cut(f, &lines, &mark);
 
@@ -313,12 +305,6 @@ static void report_held_lines(void)
 	}
 }
 
-static bool has_work(void)
-{
-	return files_want_walk || files_changed.count ||
-	       (turns_waiting() && source_has_room(source));
-}
-
 void follow(struct source *src, const char *home)
 {
 	struct waiter w = { 0 };
@@ -336,9 +322,8 @@ void follow(struct source *src, const char *home)
 		bool retiring = retire_settled(src);
 		int64_t file_due = keep_house();
 
-		if (has_work()) {
-			if (turns_waiting() && source_has_room(src))
-				take_turn(turns_next());
+		if (turns_waiting() && source_has_room(src) && source_settled(src) >= barrier) {
+			take_turn(turns_next());
 			continue;
 		}
 		if (settings.once && !turns_waiting()) {

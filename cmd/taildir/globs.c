@@ -19,6 +19,7 @@ struct walk {
 	const struct glob *glob;
 	void (*found)(const char *path, const struct glob *glob);
 	struct buf path;
+	bool disturbed;
 };
 
 static struct map globs, exclusions;
@@ -123,7 +124,6 @@ static bool part_matches(const struct glob *g, size_t i, const char *name)
 	return !fnmatch(g->parts[i], name, FNM_PERIOD);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the path. */
 static bool matches_from(const struct glob *g, size_t i, struct span rest)
 {
 	struct span part;
@@ -245,7 +245,13 @@ static void list(const struct glob *g, size_t i, const char *path, struct buf *n
 	closedir(folder);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): as deep as the path. */
+static struct timespec last_change(const char *folder)
+{
+	struct stat st;
+
+	return stat(folder, &st) ? (struct timespec){ 0 } : st.st_mtim;
+}
+
 static void walk_from(struct walk *w, size_t i)
 {
 	const struct glob *g = w->glob;
@@ -262,6 +268,9 @@ static void walk_from(struct walk *w, size_t i)
 
 	/* The watch comes first, so that no change falls between it and the listing. */
 	watch_folder(path, last);
+
+	struct timespec before = last ? last_change(path) : (struct timespec){ 0 };
+
 	if (!is_literal(g->parts[i]))
 		list(g, i, path, &names);
 	else if (last && access(path, X_OK) && (errno == EACCES || is_literal_up_to(g, i)))
@@ -277,9 +286,14 @@ static void walk_from(struct walk *w, size_t i)
 		w->path.len = len;
 	}
 	buf_free(&names);
+	if (last) {
+		struct timespec after = last_change(len ? buf_text(&w->path) : "/");
+
+		w->disturbed |= after.tv_sec != before.tv_sec || after.tv_nsec != before.tv_nsec;
+	}
 }
 
-void globs_walk(void (*found)(const char *path, const struct glob *glob))
+bool globs_walk(void (*found)(const char *path, const struct glob *glob))
 {
 	struct walk w = { .found = found };
 
@@ -288,4 +302,5 @@ void globs_walk(void (*found)(const char *path, const struct glob *glob))
 		walk_from(&w, 0);
 	}
 	buf_free(&w.path);
+	return !w.disturbed;
 }

@@ -24,8 +24,11 @@ void globs_exclude(const char *text);
 /* NULL if this run has no such glob. */
 const struct glob *globs_find(uint64_t id);
 
-/* Calls found for each name that matches, if it is not excluded, and watches the folders. */
-void globs_walk(void (*found)(const char *path, const struct glob *glob));
+/*
+ * Calls found for each name that matches, if it is not excluded, and watches the folders. False if
+ * one changed meanwhile, so that a file which was being renamed may have been missed.
+ */
+bool globs_walk(void (*found)(const char *path, const struct glob *glob));
 
 /* Whether a glob matches path. */
 bool globs_match(const char *path);

@@ -44,12 +44,20 @@ static void wake_copies(struct log *log)
 	}
 }
 
+void identify_note_name(struct file *f)
+{
+	f->log->followed = f->glob != NULL;
+	if (f->glob)
+		ledger_set_path(f->log, f->path, f->glob->id);
+}
+
 static void bind(struct file *f, struct log *log, const struct print *head)
 {
 	f->log = log;
 	f->original = 0;
 	f->checked = true;
 	log->file = f;
+	identify_note_name(f);
 	if (log->lost)
 		ledger_touch(log);
 	log->lost = 0;
@@ -74,12 +82,14 @@ void identify_release(struct file *f, bool is_wanted)
 	f->exhausted = f->held = false;
 	f->ripeness = FRESH;
 	log->file = NULL;
+	log->followed = false;
 	wake_copies(log);
 	set_add(&files_changed, f);
 	if (is_wanted) {
 		identify_want(log);
 		files_want_walk = true;
-	} else {
+	} else if (log->acked.offset == log->sent.offset) {
+		/* After a mere peek, the next run must search for it again. */
 		log->lost = clock_wall();
 		ledger_touch(log);
 	}
@@ -125,25 +135,40 @@ static bool has_plain_name(const struct file *f, const char *path)
 	return span_equal(name_plain(f->path), name_plain(path));
 }
 
+/* As app.log.1 and app-2027.log are to app.log. */
+static bool has_kindred_name(const struct file *f, const char *path)
+{
+	return name_extends(f->path, name_stem(path)) && !has_plain_name(f, path);
+}
+
+/* A copy is made while its original is there, and a file that is moved keeps its mtime. */
+static bool came_after(const struct file *f, const struct log *log)
+{
+	uint64_t lost = (uint64_t)log->lost * 1000000;
+
+	return log->lost && f->stamp.mtime > lost &&
+	       (!f->key.inode.birth || f->key.inode.birth > lost);
+}
+
 static bool may_inherit(const struct file *f, const struct log *log)
 {
-	return f->content.kind || f->original == log->id || print_reach(&log->print) >= TELLING ||
-	       has_plain_name(f, log->path) || name_extends(f->path, name_stem(log->path)) ||
-	       name_extends(f->path, name_stem(log->origin));
+	if (f->content.kind || f->original == log->id)
+		return true;
+	if (came_after(f, log))
+		return false;
+	return print_reach(&log->print) >= TELLING ||
+	       span_equal(name_unpacked(f->path), name_unpacked(log->path)) ||
+	       has_kindred_name(f, log->path) || has_kindred_name(f, log->origin);
 }
 
 /* Lines that came between a rotation's copy and its truncation have been read but are not in it. */
 static bool may_be_short_copy(const struct file *f, const struct log *log)
 {
-	bool younger = log->lost && (int64_t)(f->stamp.mtime / 1000000) > log->lost + MINUTE;
-
-	if (younger && !f->content.kind)
-		return false;
 	return name_extends(f->path, name_plain(log->path)) ||
 	       name_extends(f->path, name_plain(log->origin)) ||
 	       (f->content.kind && has_plain_name(f, log->path) &&
 	        strcmp(f->path, log->path) != 0) ||
-	       (f->stamp.size >= PRINT_HEAD && name_extends(f->path, name_stem(log->path)));
+	       (f->stamp.size >= PRINT_HEAD && has_kindred_name(f, log->path));
 }
 
 static enum verdict against_orphan(struct file *f, const struct log *log)
@@ -164,7 +189,7 @@ static bool is_named_as_copy(const struct file *f, const struct log *log)
 
 	return name_extends(f->path, name_plain(original->path)) ||
 	       (f->content.kind != original->content.kind && has_plain_name(f, original->path)) ||
-	       (packs && (!original->glob || name_extends(f->path, name_stem(original->path)))) ||
+	       (packs && (!original->glob || has_kindred_name(f, original->path))) ||
 	       (f->stamp.size >= TELLING && name_extends(f->path, name_plain(log->origin)));
 }
 
@@ -195,11 +220,31 @@ static enum verdict against_living(struct file *f, const struct log *log)
 	                                                                                  : NEW;
 }
 
+static int64_t end_of_doubt(const struct file *f)
+{
+	int64_t latest = f->found + (settings.once ? DOUBT : LONGEST_DOUBT);
+
+	if (!f->glob || first_has_say())
+		return 0;
+	return f->altered + DOUBT < latest ? f->altered + DOUBT : latest;
+}
+
 static enum verdict judge(struct file *f, const struct print *head, struct log **match)
 {
 	enum verdict best = NEW;
+	bool young = clock_now() < end_of_doubt(f);
+	bool begins[NAME_DIGESTS] = { false };
+	struct span name = name_plain(f->path);
 
+	for (size_t len = 1; len <= name.len; len++)
+		if (len == name.len || name_is_joint(name.data[len]))
+			begins[name_digest((struct span){ name.data, len })] = true;
 	for (struct log *log = ledger_alike(head->key); log; log = log->next_alike) {
+		/* Thousands of logs may share a first line. A followed one with an unrelated name
+		 * could only raise a doubt. */
+		if ((!young || best != NEW) && log->followed && !begins[log->stems[0]] &&
+		    !begins[log->stems[1]])
+			continue;
 		if (!print_agrees(head, &log->print) || !file_open(f))
 			continue;
 		enum verdict verdict = log->file ? against_living(f, log) : against_orphan(f, log);
@@ -213,19 +258,10 @@ static enum verdict judge(struct file *f, const struct print *head, struct log *
 	return best;
 }
 
-static int64_t end_of_doubt(const struct file *f)
-{
-	int64_t latest = f->found + (settings.once ? DOUBT : LONGEST_DOUBT);
-
-	if (!f->glob || first_has_say())
-		return 0;
-	return f->altered + DOUBT < latest ? f->altered + DOUBT : latest;
-}
-
 /* Whether there is enough in the file to know it by. */
 static bool read_head(struct file *f, struct print *head)
 {
-	if (!f->stamp.size || !file_open(f))
+	if ((!f->stamp.size && !disposing()) || !file_open(f))
 		return false;
 	content_start(&f->content);
 	if (print_take(head, &f->content))
@@ -235,7 +271,7 @@ static bool read_head(struct file *f, struct print *head)
 		return false;
 	}
 	if (!content_size(&f->content))
-		return false;
+		return disposing() && ripen_fully(f); /* It needs a log only to be disposed of. */
 	f->held = !f->content.kind && !ripen_fully(f);
 	return !f->held;
 }

@@ -9,6 +9,9 @@ bool identify_still_holds(struct file *f, const struct log *log);
 /* Compares a file with its log, and releases the log if they differ. Returns whether they agree. */
 bool identify_check(struct file *f);
 
+/* Tells f's log what f is called now. */
+void identify_note_name(struct file *f);
+
 /* Makes f's log an orphan, which another file may take up. If wanted, one is searched for. */
 void identify_release(struct file *f, bool wanted);
 

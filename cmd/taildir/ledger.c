@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "base/wire.h"
 #include "disk/journal.h"
+#include "names.h"
 
 #define KIND "positions"
 #define FORMAT 1
@@ -93,6 +94,8 @@ static void enter(struct log *log)
 	if (log->inode.number)
 		map_put(&by_inode, MAP_KEY(log->inode))->value = log;
 	link_alike(log);
+	log->stems[0] = name_digest(name_stem(log->path));
+	log->stems[1] = name_digest(name_stem(log->origin));
 }
 
 void ledger_open(const char *path)
@@ -159,6 +162,7 @@ struct log *ledger_add(const struct print *print, const char *path)
 
 	log->id = random_id();
 	log->print = *print;
+	log->agreed = true;
 	log->path = xstrdup(path);
 	log->origin = xstrdup(path);
 	enter(log);
@@ -183,6 +187,17 @@ void ledger_set_inode(struct log *log, struct inode inode)
 	log->unpacked = (struct stamp){ 0 };
 	if (inode.number)
 		map_put(&by_inode, MAP_KEY(inode))->value = log;
+	ledger_touch(log);
+}
+
+void ledger_set_path(struct log *log, const char *path, uint64_t group)
+{
+	if (log->group == group && !strcmp(log->path, path))
+		return;
+	free(log->path);
+	log->path = xstrdup(path);
+	log->stems[0] = name_digest(name_stem(path));
+	log->group = group;
 	ledger_touch(log);
 }
 
@@ -217,6 +232,7 @@ void ledger_renumber(struct log *log)
 void ledger_acknowledge(struct log *log, struct place place, bool by_receipt)
 {
 	log->acked = place;
+	log->agreed = true;
 	log->receipted = by_receipt;
 	ledger_touch(log);
 	if (by_receipt && !ledger_receipted()) {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/hash.h"
 #include "disk/archive.h"
 
 /* The length of ".999": anything longer is a date, which counts up where generations count down. */
@@ -14,11 +15,14 @@ const char *name_base(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+struct span name_unpacked(const char *path)
+{
+	return archive_is_packed(path) ? span_between(path, strrchr(path, '.')) : span_of(path);
+}
+
 struct span name_plain(const char *path)
 {
-	const char *name = name_base(path);
-
-	return archive_is_packed(name) ? span_between(name, strrchr(name, '.')) : span_of(name);
+	return name_unpacked(name_base(path));
 }
 
 struct span name_stem(const char *path)
@@ -27,6 +31,11 @@ struct span name_stem(const char *path)
 	const char *dot = memrchr(name.data, '.', name.len);
 
 	return dot && dot > name.data ? span_between(name.data, dot) : name;
+}
+
+uint16_t name_digest(struct span name)
+{
+	return hash_of(name, 0) % NAME_DIGESTS;
 }
 
 bool name_is_joint(char byte)
@@ -48,6 +57,11 @@ struct span name_family(const char *path)
 	return span_between(path, end);
 }
 
+bool name_looks_rotated(const char *path)
+{
+	return name_family(path).len < strlen(path);
+}
+
 bool name_extends(const char *path, struct span start)
 {
 	struct span name = name_plain(path);
@@ -62,8 +76,8 @@ int name_order(const char *a, const char *b)
 
 	if (!span_equal(family, name_family(b)))
 		return strverscmp(a, b);
-	size_t a_added = (size_t)(span_end(name_plain(a)) - a) - family.len;
-	size_t b_added = (size_t)(span_end(name_plain(b)) - b) - family.len;
+	size_t a_added = name_unpacked(a).len - family.len;
+	size_t b_added = name_unpacked(b).len - family.len;
 	bool counts_down = a[family.len] == '.' && a_added <= GENERATION_MAX &&
 	                   b[family.len] == '.' && b_added <= GENERATION_MAX;
 

@@ -5,7 +5,8 @@
 
 const char *name_base(const char *path);
 
-/* The file name, without .gz or .zst. */
+/* The path, or the file name, without .gz or .zst. */
+struct span name_unpacked(const char *path);
 struct span name_plain(const char *path);
 
 /* The same without its last extension too: "app" for app.log, "app.log" for app.log.1. */
@@ -13,6 +14,14 @@ struct span name_stem(const char *path);
 
 /* The path without what rotation adds to its end: the same for app.log and app.log.2.gz. */
 struct span name_family(const char *path);
+
+/* Whether that leaves anything out. */
+bool name_looks_rotated(const char *path);
+
+#define NAME_DIGESTS 4096
+
+/* A hash below NAME_DIGESTS, to rule out most pairs of names without comparing them. */
+uint16_t name_digest(struct span name);
 
 /* Whether rotation may add this byte, and more, to a name. */
 bool name_is_joint(char byte);

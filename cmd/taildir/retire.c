@@ -91,7 +91,7 @@ static bool is_safely_delivered(const struct file *f)
 
 	if (f->log->acked.offset != f->log->sent.offset)
 		return false;
-	if (f->log->receipted || settings.consume ||
+	if (f->log->receipted || !f->log->sent.offset || settings.consume ||
 	    (!fstat(STDOUT_FILENO, &output) && S_ISREG(output.st_mode)))
 		return true;
 	if (!said)

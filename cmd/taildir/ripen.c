@@ -34,12 +34,12 @@ bool ripen_to_idle(struct file *f)
 bool ripen_fully(struct file *f)
 {
 	bool retiring = disposing() || ripen_is_rotated(f);
-	bool named_as_old = name_family(f->path).len < strlen(f->path);
 	int64_t lull = retiring && QUIET < settings.idle ? QUIET : settings.idle;
 
 	if (f->ripeness == FINISHED)
 		return true;
-	if ((!retiring && !named_as_old && !settings.once) || !has_been_idle(f, lull))
+	if ((!retiring && !name_looks_rotated(f->path) && !settings.once) ||
+	    !has_been_idle(f, lull))
 		return false;
 	enum writers writers = file_writers(f);
 	int64_t now = clock_now();

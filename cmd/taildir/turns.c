@@ -22,7 +22,7 @@ void turns_join(struct file *f)
 {
 	if (f->family)
 		return;
-	struct span name = settings.once ? SPAN("") : name_family(f->path);
+	struct span name = settings.once ? SPAN("") : name_family(f->log->origin);
 	struct map_entry *e = map_put(&families, name);
 	struct family *family = e->value;
 

@@ -25,7 +25,7 @@ static void add_sink(struct owed *sum, const char *home)
 	free(path);
 }
 
-static void add_home(struct owed *sum, const char *home) /* NOLINT(misc-no-recursion) */
+static void add_home(struct owed *sum, const char *home)
 {
 	DIR *folder = opendir(home);
 
