@@ -48,7 +48,7 @@ def get(bench):
 def index(bench):
     """A file into OpenSearch"""
     bench.need("esput curl")
-    count = max(1, bench.records // 5)
+    count = max(1, bench.records // 10)
     log = bench.log(count)
     bench.server("t/rigs/opensearch")
     url = '"$OPENSEARCH_URL/log"'
