@@ -99,6 +99,10 @@ const char *json_skip(const char *p, const char *end)
 			run--;
 		if ((p - run) % 2 == 0)
 			return p + 1;
+		/* JSON inside a string is dense with quotes that follow a lone backslash. */
+		while (end - p > 8 && !(json_matches(p + 1, '"') &
+		                        (~json_matches(p, '\\') | json_matches(p - 1, '\\'))))
+			p += 8;
 	}
 	return NULL;
 }

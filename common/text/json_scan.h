@@ -1,6 +1,8 @@
 /* Inside the JSON module: the scanner of arrays and objects, in one form for each kind of CPU. */
 #pragma once
 
+#include <endian.h>
+
 #include "text/json.h"
 
 struct json_scan {
@@ -95,3 +97,14 @@ static inline const char *json_string_match(const char *p, const char *end, stru
 }
 
 #define JSON_NO_KEY ((struct span){ NULL, 0 })
+
+/* Of the 8 bytes at p, the nth sets bit 8n + 7 if it is that byte. */
+static inline uint64_t json_matches(const char *p, char byte)
+{
+	const uint64_t low = 0x7f7f7f7f7f7f7f7fu;
+	uint64_t word;
+
+	memcpy(&word, p, sizeof(word));
+	word = le64toh(word) ^ 0x0101010101010101u * (unsigned char)byte;
+	return ~(((word & low) + low) | word | low);
+}

@@ -75,17 +75,37 @@ struct span json_text(struct span value, struct buf *scratch)
 		return value;
 
 	struct span rest = { value.data + 1, value.len - 2 };
-	const char *escape = memchr(rest.data, '\\', rest.len);
 
-	if (!escape)
+	if (!memchr(rest.data, '\\', rest.len))
 		return rest;
 	scratch->len = 0;
-	do {
-		buf_add_span(scratch, span_between(rest.data, escape));
-		rest = span_between(escape, span_end(rest));
-		scratch->len += json_unescape(&rest, buf_room(scratch, 4));
-	} while ((escape = memchr(rest.data, '\\', rest.len)));
-	buf_add_span(scratch, rest);
+
+	char *out = buf_room(scratch, rest.len); /* no escape is shorter than its meaning */
+
+	while (rest.len) {
+		if (rest.len > 8) {
+			uint64_t escapes = json_matches(rest.data, '\\');
+
+			/* Where all are escaped quotes, dropping the backslashes needs no branch.
+			 */
+			if (!(escapes & ~json_matches(rest.data + 1, '"'))) {
+#pragma GCC unroll 8
+				for (int i = 0; i < 8; i++) {
+					char byte = rest.data[i];
+
+					*out = byte;
+					out += byte != '\\';
+				}
+				rest = span_skip(rest, 8);
+				continue;
+			}
+		}
+		for (; rest.len && *rest.data != '\\'; rest = span_skip(rest, 1))
+			*out++ = *rest.data;
+		if (rest.len)
+			out += json_unescape(&rest, out);
+	}
+	scratch->len = (size_t)(out - scratch->data);
 	return buf_span(scratch);
 }
 
