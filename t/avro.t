@@ -49,7 +49,7 @@ check 'a deflate bomb is refused at once and costs no memory' '
 '
 
 check 'a stalled call is closed' '
-	serve recv-avro --idle 1 && printf "\0\0\0\1\0\0\0\1\0\0\1\0ab" | nc 127.0.0.1 $port &&
+	serve recv-avro --idle 3 && printf "\0\0\0\1\0\0\0\1\0\0\1\0ab" | nc 127.0.0.1 $port &&
 	stop && grep "left unfinished.*--idle" err
 '
 

@@ -16,6 +16,7 @@
 #define MAX_SIZE_LIMIT (128 * MIB)
 #define UNSETTLED_MAX (64 * MIB)
 #define LAST_READS SECOND
+#define LAST_PASSES 32 /* enough to empty a socket, however slow the machine */
 #define LAST_WRITES (2 * SECOND)
 
 struct answer {
@@ -283,7 +284,9 @@ static void read_what_has_arrived(void)
 	int64_t deadline = clock_now() + LAST_READS;
 	bool busy = true;
 
-	while (busy && clock_now() < deadline && !source_gone(source)) {
+	for (int pass = 0; busy && !source_gone(source); pass++) {
+		if (pass >= LAST_PASSES && clock_now() >= deadline)
+			break;
 		busy = poll_senders();
 		busy |= take_turn();
 	}
