@@ -55,11 +55,8 @@ static bool load(struct cursor *c, const char *dir)
 	return false;
 }
 
-void cursor_open(struct cursor *c, const char *dir, const char *folder, const char *name)
+static void take_up(struct cursor *c, const char *dir)
 {
-	set_paths(c, dir, folder, name);
-	free(file_state_folder(c->home));
-	c->journal = journal_open(c->path, KIND, VERSION_OF_CURSOR);
 	if (!load(c, dir))
 		diag_warn("'%s' names a place that the spool does not have; it moves back, so "
 		          "records "
@@ -69,6 +66,31 @@ void cursor_open(struct cursor *c, const char *dir, const char *folder, const ch
 		return;
 	c->stream = random_id();
 	cursor_save(c);
+}
+
+void cursor_open(struct cursor *c, const char *dir, const char *folder, const char *name)
+{
+	set_paths(c, dir, folder, name);
+	free(file_state_folder(c->home));
+	c->journal = journal_open(c->path, KIND, VERSION_OF_CURSOR);
+	take_up(c, dir);
+}
+
+void cursor_declare(const char *dir, const char *name)
+{
+	struct cursor c;
+
+	if (!cursor_peek(&c, dir, name)) {
+		cursor_close(&c);
+		set_paths(&c, dir, CURSORS, name);
+		free(file_state_folder(c.home));
+
+		/* If it is locked, its reader has just started, and makes it. */
+		c.journal = journal_try_open(c.path, KIND, VERSION_OF_CURSOR);
+		if (c.journal)
+			take_up(&c, dir);
+	}
+	cursor_close(&c);
 }
 
 bool cursor_peek(struct cursor *c, const char *dir, const char *name)

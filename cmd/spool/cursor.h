@@ -29,6 +29,9 @@ void cursor_check_name(const char *name);
  */
 void cursor_open(struct cursor *c, const char *dir, const char *folder, const char *name);
 
+/* Makes one of CURSORS unless it exists. Its reader may be starting at the same moment. */
+void cursor_declare(const char *dir, const char *name);
+
 /* Reads one of CURSORS, which may be in use, as cursor_open would find it. False if it is absent.
  */
 bool cursor_peek(struct cursor *c, const char *dir, const char *name);

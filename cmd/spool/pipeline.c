@@ -87,13 +87,8 @@ static void begin(struct pipeline *p, const struct options *o)
 	tail_open(&p->tail, o->dir, p->puts || p->follows, p->puts);
 	if (p->gets)
 		begin_delivery(p, o);
-	for (size_t i = 0; !p->gets && i < o->cursors.count; i++) {
-		if (!cursor_peek(&p->cursor, p->tail.dir, o->cursors.items[i])) {
-			cursor_close(&p->cursor);
-			cursor_open(&p->cursor, p->tail.dir, CURSORS, o->cursors.items[i]);
-		}
-		cursor_close(&p->cursor);
-	}
+	for (size_t i = 0; !p->gets && i < o->cursors.count; i++)
+		cursor_declare(p->tail.dir, o->cursors.items[i]);
 	space_open(&p->space, &p->tail, p->puts ? o->max_size : 0, p->puts ? o->retain : NEVER);
 	if (p->puts)
 		intake_begin(&p->intake, &p->tail, &p->space, p->gets ? &p->cache : NULL);
