@@ -39,6 +39,18 @@ check 'an unfinished line is reported, and comes when it is ended or long idle' 
 	echo more >>b.log && once b.log && gave more
 '
 
+check 'so is a long one that keeps growing' '
+	printf "%400000s" a >a.log && follow --poll 10ms a.log &&
+	for _ in 1 2 3 4 5; do printf "%100000s" b >>a.log && sleep 0.03; done &&
+	printf "\nnext\n" >>a.log && has_lines 2 && stop && cmp a.log out
+'
+
+check 'a multi-line record is split between lines at 16 MiB' '
+	{ echo E1 && yes " $(printf %01000d 0)" | head -n 20000 && echo E2; } >a.log &&
+	once -m ^E --flush 0 a.log && test "$(wc -l <out)" = 3 &&
+	sed "s/^@@[^\t]*\t//; s/\\\\n/\n/g" out | cmp - a.log
+'
+
 check 'a line stays unfinished while its writer has the file open' '
 	exec 3>a.log && printf "1\n2" >&3 && touch -d "10 minutes ago" a.log &&
 	once a.log 3>&- && gave 1

@@ -96,19 +96,30 @@ static size_t whole_lines(struct span bytes)
 	return newline ? (size_t)(newline + 1 - bytes.data) : 0;
 }
 
-/* How much of bytes is whole records. ripeness is FRESH unless they end where the file does. */
-static size_t whole_records(struct span bytes, enum ripeness ripeness)
+/*
+ * How much of bytes is whole records, given that none ended in the first seen. ripeness is FRESH
+ * unless they end where the file does.
+ */
+static size_t whole_records(struct span bytes, size_t seen, enum ripeness ripeness)
 {
+	bool overflows = seen <= JOINED_MAX && bytes.len > JOINED_MAX;
+
+	if (ripeness == FRESH && !overflows && !whole_lines(span_skip(bytes, seen)))
+		return 0;
 	size_t whole = ripeness == FINISHED ? bytes.len : whole_lines(bytes);
 
 	if (!settings.record_start || ripeness != FRESH)
 		return whole;
-	for (size_t end = whole, start; end; end = start) {
+	for (size_t end = whole, start; end > seen; end = start) {
 		start = whole_lines((struct span){ bytes.data, end - 1 });
 		if (start && starts_record((struct span){ bytes.data + start, end - 1 - start }))
 			return start;
 	}
-	return bytes.len > JOINED_MAX ? whole : 0;
+	if (bytes.len <= JOINED_MAX)
+		return 0;
+	size_t fitting = whole_lines((struct span){ bytes.data, JOINED_MAX });
+
+	return fitting ? fitting : whole;
 }
 
 /* Appends what follows offset, and returns whether the end, or the goal, was reached. */
@@ -188,12 +199,10 @@ static enum batch_result cut(struct file *f, struct buf *lines, struct mark *mar
 	if (f->content.kind)
 		v.before = content_read(&f->content, &before, back, v.offset - back);
 	while (!len && !ended && lines->len <= RECORD_MAX) {
-		size_t more = lines->len < BATCH_SIZE ? BATCH_SIZE : lines->len;
+		size_t seen = lines->len;
 
-		if (lines->len + more > RECORD_MAX)
-			more = RECORD_MAX + 1 - lines->len;
-		ended = read_on(f, lines, more, v.offset + lines->len);
-		len = whole_records(buf_span(lines), ended ? ripeness_at_end(f) : FRESH);
+		ended = read_on(f, lines, seen < RECORD_MAX ? BATCH_SIZE : 1, v.offset + seen);
+		len = whole_records(buf_span(lines), seen, ended ? ripeness_at_end(f) : FRESH);
 	}
 	if (!v.offset)
 		misfit_check(f->path, buf_span(lines));
@@ -223,10 +232,28 @@ static enum batch_result cut(struct file *f, struct buf *lines, struct mark *mar
 	return BATCH_MADE;
 }
 
+/* Spares reading all of a long unfinished line each time that it grows. */
+static bool is_still_unfinished(struct file *f)
+{
+	uint64_t at = f->unfinished_to;
+
+	if (at < f->log->sent.offset + BATCH_SIZE || f->content.base + at > f->goal ||
+	    f->ripeness == FINISHED)
+		return false;
+	for (bool ended = false; !ended; at += raw.len) {
+		raw.len = 0;
+		ended = read_on(f, &raw, BATCH_SIZE, at);
+		if (f->content.error || whole_lines(buf_span(&raw)))
+			return false;
+	}
+	return true;
+}
+
 enum batch_result batch_cut(struct file *f, struct buf *lines, struct mark *mark)
 {
-	enum batch_result result = cut(f, lines, mark);
+	enum batch_result result = is_still_unfinished(f) ? BATCH_HELD_LINE : cut(f, lines, mark);
 
+	f->unfinished_to = result == BATCH_HELD_LINE ? f->goal - f->content.base : 0;
 	if (result != BATCH_MADE || !mark->records)
 		buf_clear(lines);
 	return result;

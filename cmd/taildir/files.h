@@ -35,6 +35,8 @@ struct file {
 	struct log *log;   /* or NULL, until it has been identified */
 	uint64_t original; /* without a log: the id of the one that it seems a copy of */
 
+	uint64_t unfinished_to; /* no newline lies between its log's sent place and here */
+
 	/* A change resets these. */
 	bool checked; /* against its log */
 	bool synced;

@@ -77,6 +77,7 @@ static void seek(void *arg, uint64_t stream, const struct token *token)
 		log->agreed = true;
 		if (log->file) {
 			log->file->exhausted = log->file->held = false;
+			log->file->unfinished_to = 0;
 			set_add(&files_changed, log->file);
 		}
 		if (place_of_token(token, &place) &&
@@ -344,7 +345,7 @@ void follow(struct source *src, const char *home)
 	progress_end();
 	if (settings.once && !source_stopped(src))
 		report_held_lines();
-	else if (settings.once && turns_waiting())
+	else if (settings.once)
 		input_status = STATUS_AGAIN;
 	source_drain(src);
 	waiter_free(&w);

@@ -8,6 +8,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 
+#include "base/stop.h"
 #include "first.h"
 #include "names.h"
 #include "ripen.h"
@@ -79,6 +80,7 @@ void identify_release(struct file *f, bool is_wanted)
 
 	turns_leave(f);
 	f->log = NULL;
+	f->unfinished_to = 0;
 	f->exhausted = f->held = false;
 	f->ripeness = FRESH;
 	log->file = NULL;
@@ -346,7 +348,8 @@ void identify_files(const struct map *unknown)
 	for (size_t i = 0; i < count; i++) {
 		struct file *f = files[i];
 
-		identify(f);
+		if (!stop_requested() || first_has_say())
+			identify(f);
 		content_rest(&f->content);
 		if (!f->log && !f->glob && !f->original)
 			file_forget(f);
@@ -359,7 +362,7 @@ void identify_files(const struct map *unknown)
 	MAP_EACH(e, &wanted) {
 		struct log *log = e->value ? NULL : map_get(ledger_logs(), e->key);
 
-		if (log && !log->file) {
+		if (log && !log->file && !stop_requested()) {
 			log->lost = clock_wall();
 			ledger_touch(log);
 		}

@@ -1,22 +1,4 @@
-/*
- * The file is a header sector and two halves of equal size, all of it written when it is made, so
- * that a commit needs no new block and no change of metadata.
- *
- *	header: the version line, zeros, and a random id in the last 8 bytes
- *	frame:  checksum (8), length of the rest (4), sequence (8), order (1), changes
- *	change: present (1), key, value
- *
- * Frames start on sector boundaries, so a torn write cannot harm an earlier one. The checksum is
- * seeded by the id, so stored values cannot pose as frames. A half starts with a snapshot: a frame
- * that holds every entry, and whose order is log2 of the half's size (it is 0 in the others). The
- * state is the newest snapshot and the frames after it that continue its sequence.
- *
- * A commit appends a frame or, if the half is full, writes a snapshot to the other half; its sync
- *is the commit point. To grow, the file is extended until the first half covers both old ones.
- *
- * The spare gets the same writes, after that sync and with none of its own. It can be behind but
- * never ahead, unless the file has been damaged: that is how damage is told from a torn commit.
- */
+/* The format, and what a crash leaves at each step, are in journal_image.h. */
 #include "disk/journal.h"
 
 #include <errno.h>
@@ -31,9 +13,8 @@
 #include "base/retry.h"
 #include "base/wire.h"
 #include "disk/file.h"
+#include "disk/journal_image.h"
 
-#define SECTOR ((size_t)512)
-#define FRAME_HEAD 21
 #define FIRST_ORDER 16
 #define PEEK_TRIES 5
 
@@ -48,106 +29,6 @@ struct journal {
 	unsigned order;
 	uint64_t start, end; /* of the frames in use */
 };
-
-/* One of the two files, as it was found. */
-struct image {
-	struct buf bytes;
-	bool exists, labelled;
-	uint64_t id;
-	unsigned order; /* 0 if it holds no state */
-	uint64_t start, end, sequence;
-	uint64_t highest; /* the sequence of the newest whole frame anywhere in it */
-};
-
-struct frame {
-	uint64_t sequence, size;
-	unsigned order;
-	struct span changes;
-};
-
-static uint64_t whole_sectors(uint64_t size)
-{
-	return (size + SECTOR - 1) / SECTOR * SECTOR;
-}
-
-static uint64_t half_size(unsigned order)
-{
-	return (uint64_t)1 << order;
-}
-
-static uint64_t file_size(unsigned order)
-{
-	return SECTOR + 2 * half_size(order);
-}
-
-static bool frame_at(struct image *im, uint64_t offset, struct frame *f)
-{
-	if (offset >= im->bytes.len)
-		return false;
-	struct wire w = { span_skip(buf_span(&im->bytes), offset), false };
-	uint64_t checksum = wire_get(&w, 8);
-	struct wire body = { wire_span(&w), false };
-	struct span summed = body.rest;
-
-	f->sequence = wire_get(&body, 8);
-	f->order = (unsigned)wire_get(&body, 1);
-	f->changes = body.rest;
-	f->size = whole_sectors(FRAME_HEAD + f->changes.len);
-
-	/* The checksum comes last, as the middle of a large frame is full of likely lengths. */
-	bool sane = f->order < 40 && f->sequence && f->sequence < (uint64_t)1 << 48;
-
-	for (int change = 0; change < 4 && sane && body.rest.len && !body.failed; change++) {
-		sane = wire_get(&body, 1) <= 1;
-		wire_span(&body);
-		wire_span(&body);
-	}
-	return sane && !body.failed && hash_of(summed, im->id) == checksum;
-}
-
-static void read_image(struct image *im, const char *path, const char *kind, unsigned version)
-{
-	struct frame f;
-
-	*im = (struct image){ 0 };
-	im->exists = !io_read_file(path, &im->bytes, 4 * GIB);
-	if (!im->exists && errno != ENOENT && errno != ENOTDIR)
-		die(errno == EACCES ? STATUS_DENIED : STATUS_IO, "cannot read '%s': %m", path);
-	im->labelled = file_check_version(buf_span(&im->bytes), kind, version, path);
-	if (!im->labelled || im->bytes.len < SECTOR)
-		return;
-	im->id = wire_get(&(struct wire){ { im->bytes.data + SECTOR - 8, 8 }, false }, 8);
-	for (uint64_t at = SECTOR; at < im->bytes.len; at += f.size) {
-		if (!frame_at(im, at, &f)) {
-			f.size = SECTOR;
-			continue;
-		}
-		if (f.sequence > im->highest)
-			im->highest = f.sequence;
-		if (f.order && f.sequence > im->sequence) {
-			im->order = f.order;
-			im->start = at;
-		} else if (at != im->end || f.sequence != im->sequence + 1) {
-			continue;
-		}
-		im->sequence = f.sequence;
-		im->end = at + f.size;
-	}
-}
-
-static bool is_whole(const struct image *im)
-{
-	return im->order && im->highest == im->sequence && im->bytes.len >= file_size(im->order);
-}
-
-static struct image *newer_of(struct image *own, struct image *spare)
-{
-	if (!spare->order || (own->order && own->id != spare->id))
-		return own;
-	if (own->sequence == spare->sequence)
-		return is_whole(own) ? own : spare;
-	return spare->sequence > own->sequence ? spare : own;
-}
 
 static void set_entry(struct journal *j, struct span key, struct span value)
 {
@@ -165,7 +46,7 @@ static void load(struct journal *j, struct image *im)
 {
 	struct frame f;
 
-	for (uint64_t at = im->start; at < im->end && frame_at(im, at, &f); at += f.size) {
+	for (uint64_t at = im->start; at < im->end && image_frame(im, at, &f); at += f.size) {
 		for (struct wire w = { f.changes, false }; w.rest.len && !w.failed;) {
 			bool present = wire_get(&w, 1);
 			struct span key = wire_span(&w), value = wire_span(&w);
@@ -339,9 +220,9 @@ static void recover(struct journal *j, const char *kind, unsigned version)
 {
 	struct image own, spare;
 
-	read_image(&own, j->path, kind, version);
-	read_image(&spare, j->spare_path, kind, version);
-	struct image *best = newer_of(&own, &spare);
+	image_read(&own, j->path, kind, version);
+	image_read(&spare, j->spare_path, kind, version);
+	struct image *best = image_newer(&own, &spare);
 	struct span found = buf_span(&own.bytes);
 
 	if (!own.labelled && !spare.labelled && !is_blank(found) &&
@@ -350,10 +231,10 @@ static void recover(struct journal *j, const char *kind, unsigned version)
 
 	/* The spare is made last, so without one this may be a creation that was cut short. */
 	bool unborn = !spare.exists && own.highest <= 1;
-	bool harmed = !unborn && (best != &own || !is_whole(&own));
+	bool harmed = !unborn && (best != &own || !image_is_whole(&own));
 
 	load(j, best);
-	j->damaged = harmed && (!is_whole(best) || best->sequence < own.highest);
+	j->damaged = harmed && (!image_is_whole(best) || best->sequence < own.highest);
 	if (harmed)
 		report_damage(j, &own);
 	if (!best->order) {
@@ -426,14 +307,14 @@ struct journal *journal_peek(const char *path, const char *kind, unsigned versio
 	for (int tries = 1, done = false; !done; tries++) {
 		struct image own, spare;
 
-		read_image(&own, path, kind, version);
-		read_image(&spare, j->spare_path, kind, version);
-		struct image *best = newer_of(&own, &spare);
+		image_read(&own, path, kind, version);
+		image_read(&spare, j->spare_path, kind, version);
+		struct image *best = image_newer(&own, &spare);
 
-		done = !own.exists || is_whole(best) || tries == PEEK_TRIES;
+		done = !own.exists || image_is_whole(best) || tries == PEEK_TRIES;
 		if (done && own.exists) {
 			load(j, best);
-			j->damaged = !is_whole(best) && spare.exists;
+			j->damaged = !image_is_whole(best) && spare.exists;
 		}
 		buf_free(&own.bytes);
 		buf_free(&spare.bytes);

@@ -2,41 +2,33 @@
 
 from harness import Job, case
 
-ONCE = "taildir -p pos --once"
+
+def against(bench, operand, peer, peer_operands):
+    check = f"test $(cat size) = $(stat -c %s {bench.log()})"
+    bench.run(f"sync -f {bench.inputs}")
+    bench.compare(
+        Job("Penstock", f"taildir -p pos --once {operand} | wc -c >size", check, needs="taildir"),
+        Job(peer, f"{peer} {peer_operands} | wc -c >size", check),
+    )
 
 
 @case("taildir/once")
 def once(bench):
     """Reading one log into a pipe"""
-    log = bench.log()
-    check = f"test $(cat size) = $(stat -c %s {log})"
-    bench.compare(
-        Job("Penstock", f"{ONCE} {log} | wc -c >size", check, f"sync {log}", needs="taildir"),
-        Job("cat", f"cat {log} | wc -c >size", check),
-    )
+    against(bench, bench.log(), "cat", bench.log())
 
 
 @case("taildir/gzip")
 def packed(bench):
     """The same from a gzipped log"""
-    log = bench.log()
     archive = bench.inputs / "log.gz"
-    bench.run(f"gzip -1 <{log} >{archive} && sync {archive}")
-    check = f"test $(cat size) = $(stat -c %s {log})"
-    bench.compare(
-        Job("Penstock", f"{ONCE} {archive} | wc -c >size", check, needs="taildir"),
-        Job("zcat", f"zcat {archive} | wc -c >size", check),
-    )
+    bench.run(f"gzip -1 <{bench.log()} >{archive}")
+    against(bench, archive, "zcat", archive)
 
 
 @case("taildir/10000-files")
 def many_files(bench):
     """The same from 10,000 files"""
-    log = bench.log()
     logs = bench.inputs / "logs"
-    bench.run(f"mkdir {logs} && split -n l/10000 -a 4 {log} {logs}/ && sync -f {logs}")
-    check = f"test $(cat size) = $(stat -c %s {log})"
-    bench.compare(
-        Job("Penstock", f"{ONCE} {logs} | wc -c >size", check, needs="taildir"),
-        Job("cat", f"cat {logs}/* | wc -c >size", check),
-    )
+    bench.run(f"mkdir {logs} && split -n l/10000 -a 4 {bench.log()} {logs}/")
+    against(bench, logs, "cat", f"{logs}/*")
