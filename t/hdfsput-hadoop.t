@@ -50,6 +50,24 @@ check 'a live file that is tampered with, or left by a crash, is replaced' '
 	! names $dir | grep tmp
 '
 
+check 'a live file whose lease someone else holds is left for a new one' '
+	dir=/$(unique_name) && feed "exec hdfsput-route --live 100ms $WEBHDFS_URL$dir 2>err" &&
+	sink=$pid && seq 0 4 >&3 && await_records 5 $dir && taken=$(names $dir) &&
+	url=$(curl -sS -X POST -o /dev/null -w "%{redirect_url}" \
+		"http://127.0.0.1:$WEBHDFS_PORT/webhdfs/v1$dir/$taken?user.name=$(id -un)&op=APPEND") &&
+	mkfifo held && spawn "exec 3>&-; until curl -sf -X POST -T - \"$url\" <&4; do :; done 4<>held" &&
+	wait_until "! curl -sf -d \"\" \"$url\"" &&
+	seq 5 9 >&3 && wait_until "names $dir | grep -qvxF $taken" 60 &&
+	pid=$sink && end_feed && contents $dir | tally 10 && grep -i lease err
+'
+
+check 'a server that is often busy makes no small files' '
+	dir=/$(unique_name) && port=$(free_port) && proxy --busy 0.1 && typed 34000 >log &&
+	hdfsput-route --verbose --roll-size 1M "webhdfs://127.0.0.1:$port$dir/%{type}" log 2>err &&
+	hadoop fs -get $dir out && tally --routed 34000 out && full=$(find out -type f -size +1000k | wc -l) &&
+	test $full -ge 7 && test $(($(count out) - full)) -le 3 && grep "$full rolled by size" err
+'
+
 check 'a wrong host is reported before any record comes' '
 	feed "exec hdfsput-route webhdfs://127.0.0.1:$(free_port)/logs 2>err" &&
 	wait_until "grep -q refused err" && end_feed
