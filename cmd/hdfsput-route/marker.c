@@ -34,6 +34,8 @@ struct bucket {
 	bool asked;  /* whether it has a marker from an earlier run */
 	bool busy;
 	bool complete; /* the job's copy of passed, which it may set */
+	bool changed;
+	struct bucket *next_changed;
 };
 
 struct listing {
@@ -45,7 +47,22 @@ struct listing {
 
 static struct map buckets;
 static size_t busy_count;
-static bool changed;
+static struct bucket *changed; /* those that marker_pump has yet to look at */
+
+static void note_change(struct bucket *b)
+{
+	if (b->changed)
+		return;
+	b->changed = true;
+	b->next_changed = changed;
+	changed = b;
+}
+
+/* A run that has only late records learns from the marker that they are. */
+static bool should_ask(const struct bucket *b, int64_t wall)
+{
+	return !b->asked && wall - settings.grace >= b->end;
+}
 
 static struct tally get_tally(struct state *s, struct span key)
 {
@@ -83,7 +100,7 @@ static struct bucket *bucket_at(struct span key, int64_t end)
 		b->end = end;
 		b->passed = false;
 	}
-	changed = true;
+	note_change(b);
 	return b;
 }
 
@@ -150,16 +167,21 @@ static bool is_ours(const struct bucket *b)
 
 void marker_advance(struct state *s, int64_t event_time)
 {
+	int64_t wall = clock_wall();
+
 	MAP_EACH(e, &buckets) {
 		struct bucket *b = e->value;
 
+		if (should_ask(b, wall))
+			note_change(b);
 		if (b->passed || event_time - settings.grace < b->end || !is_ours(b))
 			continue;
 
 		struct tally t = get_tally(s, b->key);
 
 		t.end = b->end;
-		t.passed = b->passed = changed = true;
+		t.passed = b->passed = true;
+		note_change(b);
 		put_tally(s, b->key, t);
 	}
 }
@@ -277,23 +299,21 @@ static void marking_done(struct job *job)
 	b->passed |= b->complete && clock_wall() >= b->end;
 	b->busy = false;
 	busy_count--;
-	changed = true;
+	note_change(b);
 }
 
 void marker_pump(void)
 {
-	if (!changed)
-		return;
-	changed = false;
-	MAP_EACH(e, &buckets) {
-		struct bucket *b = e->value;
+	while (changed) {
+		struct bucket *b = changed;
 
+		changed = b->next_changed;
+		b->changed = false;
 		if (b->busy || b->holds)
 			continue;
 		if (!b->owes || !is_ours(b)) {
-			free(map_remove(&buckets, e->key));
-		} else if (b->passed || (!b->asked && clock_wall() - settings.grace >= b->end)) {
-			/* A run that has only late records learns from the marker that they are. */
+			free(map_remove(&buckets, b->key));
+		} else if (b->passed || should_ask(b, clock_wall())) {
 			b->job = (struct job){ .run = run_marking, .done = marking_done };
 			b->states = states;
 			b->complete = b->passed;
