@@ -26,15 +26,17 @@ void misfit_check(const char *name, struct span start)
 
 	if (is_wide(start)) {
 		if (!told_wide)
-			diag_warn("'%s' looks like UTF-16 or UTF-32, in which nothing will match and "
-			          "lines are cut inside a character; convert it first, as with "
-			          "iconv -f UTF-16 -t UTF-8",
-			          name);
+			diag_warn(
+				"'%s' looks like UTF-16 or UTF-32, in which nothing will match and "
+				"lines are cut inside a character; convert it first, as with "
+				"iconv -f UTF-16 -t UTF-8",
+				name);
 		told_wide = true;
 	} else if (!told_returns && has_only_returns(start)) {
-		diag_warn("the lines of '%s' seem to end in CR alone, so they will make one record; "
-		          "convert it first, as with tr '\\r' '\\n'",
-		          name);
+		diag_warn(
+			"the lines of '%s' seem to end in CR alone, so they will make one record; "
+			"convert it first, as with tr '\\r' '\\n'",
+			name);
 		told_returns = true;
 	}
 }
