@@ -149,7 +149,7 @@ static void advance(struct log *log, struct place to, struct mark *mark)
 /* start holds the first bytes of a line that is too long to hold. */
 static enum batch_result reject_line(struct file *f, struct span start, struct mark *mark)
 {
-	uint64_t from = f->log->sent.offset + start.len, end = from;
+	uint64_t end = f->log->sent.offset + start.len;
 	const char *newline = NULL;
 	struct place to;
 
@@ -161,9 +161,11 @@ static enum batch_result reject_line(struct file *f, struct span start, struct m
 	}
 	if (!newline && ripeness_at_end(f) != FINISHED)
 		return f->content.error ? BATCH_FAILED : BATCH_HELD_LINE;
+	/* The rest is read again in pieces, rather than copied whole. */
+	start.len = BATCH_SIZE;
 	start_record(f, start, f->log->sent.offset);
 	rejects_begin(&record, TOO_LONG);
-	for (; from < end; from += BATCH_SIZE) {
+	for (uint64_t from = f->log->sent.offset + start.len; from < end; from += BATCH_SIZE) {
 		raw.len = 0;
 		read_on(f, &raw, end - from < BATCH_SIZE ? end - from : BATCH_SIZE, from);
 		rejects_continue(buf_span(&raw));
