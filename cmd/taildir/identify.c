@@ -47,7 +47,7 @@ static void wake_copies(struct log *log)
 
 void identify_note_name(struct file *f)
 {
-	f->log->followed = f->glob != NULL;
+	ledger_set_followed(f->log, f->glob != NULL);
 	if (f->glob)
 		ledger_set_path(f->log, f->path, f->glob->id);
 }
@@ -84,7 +84,7 @@ void identify_release(struct file *f, bool is_wanted)
 	f->exhausted = f->held = false;
 	f->ripeness = FRESH;
 	log->file = NULL;
-	log->followed = false;
+	ledger_set_followed(log, false);
 	wake_copies(log);
 	set_add(&files_changed, f);
 	if (is_wanted) {
@@ -231,22 +231,13 @@ static int64_t end_of_doubt(const struct file *f)
 	return f->altered + DOUBT < latest ? f->altered + DOUBT : latest;
 }
 
-static enum verdict judge(struct file *f, const struct print *head, struct log **match)
+/* Frees logs. It looks no further once a verdict is enough. */
+static enum verdict judge_among(struct queue logs, struct file *f, const struct print *head,
+                                enum verdict enough, struct log **match)
 {
 	enum verdict best = NEW;
-	bool young = clock_now() < end_of_doubt(f);
-	bool begins[NAME_DIGESTS] = { false };
-	struct span name = name_plain(f->path);
 
-	for (size_t len = 1; len <= name.len; len++)
-		if (len == name.len || name_is_joint(name.data[len]))
-			begins[name_digest((struct span){ name.data, len })] = true;
-	for (struct log *log = ledger_alike(head->key); log; log = log->next_alike) {
-		/* Thousands of logs may share a first line. A followed one with an unrelated name
-		 * could only raise a doubt. */
-		if ((!young || best != NEW) && log->followed && !begins[log->stems[0]] &&
-		    !begins[log->stems[1]])
-			continue;
+	for (struct log *log; best < enough && queue_pop(&logs, &log);) {
 		if (!print_agrees(head, &log->print) || !file_open(f))
 			continue;
 		enum verdict verdict = log->file ? against_living(f, log) : against_orphan(f, log);
@@ -257,7 +248,19 @@ static enum verdict judge(struct file *f, const struct print *head, struct log *
 			*match = log;
 		}
 	}
+	queue_free(&logs);
 	return best;
+}
+
+static enum verdict judge(struct file *f, const struct print *head, struct log **match)
+{
+	enum verdict verdict =
+		judge_among(alike_related(head->key, f->path), f, head, LATER, match);
+
+	/* A followed log with an unrelated name can only raise a doubt. */
+	if (verdict == NEW && clock_now() < end_of_doubt(f))
+		return judge_among(alike_all(head->key), f, head, DOUBTFUL, match);
+	return verdict;
 }
 
 /* Whether there is enough in the file to know it by. */

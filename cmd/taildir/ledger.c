@@ -11,7 +11,6 @@
 #include "base/hash.h"
 #include "base/wire.h"
 #include "disk/journal.h"
-#include "names.h"
 
 #define KIND "positions"
 #define FORMAT 1
@@ -20,7 +19,7 @@
 #define SAVE_DELAY SECOND
 
 static struct journal *journal;
-static struct map logs, by_inode, by_key;
+static struct map logs, by_inode;
 static struct map touched; /* ids, of removed logs too */
 static int64_t due = NEVER;
 
@@ -65,37 +64,12 @@ static struct log *decode(struct span id, struct wire w)
 	return log;
 }
 
-static void link_alike(struct log *log)
-{
-	struct map_entry *e = map_put(&by_key, MAP_KEY(log->print.key));
-
-	log->next_alike = e->value;
-	log->link = NULL;
-	if (log->next_alike)
-		log->next_alike->link = &log->next_alike;
-	e->value = log;
-}
-
-static void unlink_alike(struct log *log)
-{
-	if (log->next_alike)
-		log->next_alike->link = log->link;
-	if (log->link)
-		*log->link = log->next_alike;
-	else if (log->next_alike)
-		map_put(&by_key, MAP_KEY(log->print.key))->value = log->next_alike;
-	else
-		map_remove(&by_key, MAP_KEY(log->print.key));
-}
-
 static void enter(struct log *log)
 {
 	map_put(&logs, MAP_KEY(log->id))->value = log;
 	if (log->inode.number)
 		map_put(&by_inode, MAP_KEY(log->inode))->value = log;
-	link_alike(log);
-	log->stems[0] = name_digest(name_stem(log->path));
-	log->stems[1] = name_digest(name_stem(log->origin));
+	alike_update(log);
 }
 
 void ledger_open(const char *path)
@@ -142,11 +116,6 @@ struct log *ledger_find(uint64_t id)
 struct log *ledger_by_inode(struct inode inode)
 {
 	return map_get(&by_inode, MAP_KEY(inode));
-}
-
-struct log *ledger_alike(uint64_t key)
-{
-	return map_get(&by_key, MAP_KEY(key));
 }
 
 void ledger_touch(struct log *log)
@@ -196,23 +165,28 @@ void ledger_set_path(struct log *log, const char *path, uint64_t group)
 		return;
 	free(log->path);
 	log->path = xstrdup(path);
-	log->stems[0] = name_digest(name_stem(path));
+	alike_update(log);
 	log->group = group;
 	ledger_touch(log);
 }
 
 void ledger_set_key(struct log *log, uint64_t key)
 {
-	unlink_alike(log);
 	log->print.key = key;
-	link_alike(log);
+	alike_update(log);
 	ledger_touch(log);
+}
+
+void ledger_set_followed(struct log *log, bool followed)
+{
+	log->followed = followed;
+	alike_update(log);
 }
 
 void ledger_remove(struct log *log)
 {
 	ledger_set_inode(log, (struct inode){ 0 });
-	unlink_alike(log);
+	alike_remove(log);
 	map_remove(&logs, MAP_KEY(log->id));
 	free(log->path);
 	free(log->origin);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "alike.h"
 #include "base/map.h"
 #include "print.h"
 
@@ -31,12 +32,11 @@ struct log {
 	/* The rest is not stored. */
 	struct place sent;
 	uint64_t last_seq;
-	bool agreed;   /* the next stage is known not to be ahead of sent */
-	bool shadowed; /* a file has been taken for a copy of it */
-	struct log *next_alike, **link;
+	bool agreed;       /* the next stage is known not to be ahead of sent */
+	bool shadowed;     /* a file has been taken for a copy of it */
 	struct file *file; /* or NULL: it is an orphan */
 	bool followed;     /* a glob matches that file */
-	uint16_t stems[2]; /* name_digest of the stems of path and origin */
+	struct alike_entry alike[ALIKE_ENTRIES];
 };
 
 void ledger_open(const char *path);
@@ -53,14 +53,12 @@ const struct map *ledger_logs(void);
 struct log *ledger_find(uint64_t id);
 struct log *ledger_by_inode(struct inode inode);
 
-/* The first of the logs that have this key; next_alike leads to the others. */
-struct log *ledger_alike(uint64_t key);
-
 struct log *ledger_add(const struct print *print, const char *path);
 void ledger_remove(struct log *log);
 void ledger_set_inode(struct log *log, struct inode inode);
 void ledger_set_path(struct log *log, const char *path, uint64_t group);
 void ledger_set_key(struct log *log, uint64_t key);
+void ledger_set_followed(struct log *log, bool followed);
 void ledger_renumber(struct log *log);
 void ledger_acknowledge(struct log *log, struct place place, bool by_receipt);
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "base/hash.h"
 #include "disk/archive.h"
 
 /* The length of ".999": anything longer is a date, which counts up where generations count down. */
@@ -31,11 +30,6 @@ struct span name_stem(const char *path)
 	const char *dot = memrchr(name.data, '.', name.len);
 
 	return dot && dot > name.data ? span_between(name.data, dot) : name;
-}
-
-uint16_t name_digest(struct span name)
-{
-	return hash_of(name, 0) % NAME_DIGESTS;
 }
 
 bool name_is_joint(char byte)

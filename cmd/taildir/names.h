@@ -18,11 +18,6 @@ struct span name_family(const char *path);
 /* Whether that leaves anything out. */
 bool name_looks_rotated(const char *path);
 
-#define NAME_DIGESTS 4096
-
-/* A hash below NAME_DIGESTS, to rule out most pairs of names without comparing them. */
-uint16_t name_digest(struct span name);
-
 /* Whether rotation may add this byte, and more, to a name. */
 bool name_is_joint(char byte);
 
