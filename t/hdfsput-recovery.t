@@ -142,6 +142,21 @@ check 'a filter that dies leaves the sink to commit and exit 75' '
 	resume out && tally 10 out
 '
 
+check 'a filter that dies during an outage costs nothing' '
+	touch out && seq 0 9 | spool put queue &&
+	spawn "spool get queue | rxhdr -n n . | hdfsput-route out/logs 2>err" &&
+	wait_until "grep -qs \"Not a directory\" err" && signal KILL $pid rxhdr &&
+	seq 10 19 | spool put queue && rm out && status_is 75 wait $pid && resume out/logs &&
+	tally 20 out
+'
+
+check 'a batch that a filter makes huge is taken whole, past the cap and through a crash' '
+	need via && rm -rf start && mkdir start && echo 0 | spool put start/queue &&
+	genlog 30000 >plain && pipeline="spool get --once queue | via sh -c \"cat >/dev/null; cat ../plain\" |
+		hdfsput-route -z zstd --max-staged 1M --roll-size 2M out" &&
+	sweep_faults hdfsput-route crash 1 31 "$pipeline" "$pipeline && tally --expect ../plain 30000 out"
+'
+
 # on_small_disk SIZE SCRIPT: runs SCRIPT with a file system of its own in "disk".
 on_small_disk() {
 	mkdir disk || return
@@ -163,6 +178,11 @@ check 'a disk that someone else fills drains' '
 		cat /dev/zero >disk/filler || :
 		tail -n +9001 input
 	} | hdfsput-route --state disk/state -z zstd out/%{type}" && tally --routed 90000 out
+'
+
+check 'a disk that the spool has filled drains' '
+	typed 90000 >input && on_small_disk 12m "spool disk/queue input |
+		hdfsput-route -z zstd out/%{type}" && tally --routed 90000 out
 '
 
 check 'a DEST that fills up in mid-file gets the file whole when it has room' '
