@@ -33,8 +33,7 @@ static uint64_t staged_bytes;
 static struct {
 	const char *folder; /* where staging is, once there has been some */
 	bool held;
-	int64_t look_at;
-	uint64_t limit; /* on staging, while it is not held */
+	int64_t try_at;
 } ballast;
 
 static void drop_ballast(const char *folder)
@@ -65,15 +64,25 @@ uint64_t growth_staging_limit(uint64_t staged)
 {
 	uint64_t limit = settings.max_staged ? settings.max_staged : UINT64_MAX;
 
-	if (ballast.folder && !ballast.held && clock_now() >= ballast.look_at) {
-		uint64_t room = file_free_space(ballast.folder);
+	if (!growth_is_cramped())
+		return limit;
 
-		ballast.held = room >= 2 * BALLAST_SIZE && make_ballast();
-		ballast.limit =
-			(room + staged < BALLAST_SIZE ? room + staged : BALLAST_SIZE) / 2 + 1;
-		ballast.look_at = clock_now() + SECOND;
+	/* A spool on the same disk can take the room at any moment, so it is asked each time. */
+	uint64_t room = file_free_space(ballast.folder);
+
+	if (room >= 2 * BALLAST_SIZE && clock_now() >= ballast.try_at) {
+		ballast.try_at = clock_now() + SECOND;
+		ballast.held = make_ballast();
 	}
-	return ballast.folder && !ballast.held && ballast.limit < limit ? ballast.limit : limit;
+
+	uint64_t share = (room + staged < BALLAST_SIZE ? room + staged : BALLAST_SIZE) / 2 + 1;
+
+	return !ballast.held && share < limit ? share : limit;
+}
+
+bool growth_is_cramped(void)
+{
+	return ballast.folder && !ballast.held;
 }
 
 uint64_t growth_staged(void)
@@ -210,7 +219,7 @@ static void recover_from_failed_write(struct growth *g, struct retry *trouble)
 		             SPAN_ARGS(piece_folder(p)), strerror(cause), p->state->folder);
 	} else if (full && ballast.held) {
 		drop_ballast(ballast.folder);
-		ballast.look_at = 0;
+		ballast.try_at = clock_now() + SECOND;
 	} else {
 		char *path = path_of(g);
 

@@ -41,5 +41,8 @@ uint64_t growth_staged(void);
 /* How much may be staged in all, given that staged is: --max-staged, or less on a full disk. */
 uint64_t growth_staging_limit(uint64_t staged);
 
+/* Whether staging has no space in reserve, so that records should not gather in memory. */
+bool growth_is_cramped(void);
+
 /* Gives back the space that was kept for a full disk. */
 void growth_close(void);

@@ -321,8 +321,7 @@ bool roller_has_room(void)
 	uint64_t staged = complete.staged + growth_staged();
 	uint64_t limit = growth_staging_limit(staged);
 
-	/* On a nearly full disk, what is in memory has to fit too. */
-	if (limit < BUFFER_BUDGET * 2 && buffered > limit / 4)
+	if (buffered && (growth_is_cramped() || buffered > limit / 4))
 		flush_all();
 
 	bool too_big = staged >= limit;
