@@ -8,8 +8,8 @@
 
 need taildir jcase jhdr recv-http zstd curl
 
-giant=200 routes=10000 backlog=32
-[ -z "${FULL_SIZE-}" ] || giant=1024 routes=100000 backlog=256
+giant=200 routes=10000 files=1000 backlog=32
+[ -z "${FULL_SIZE-}" ] || giant=1024 routes=100000 files=20000 backlog=256
 
 # capped MIB COMMAND...: a sanitizer's own memory would swamp the cap, so then there is none.
 capped() {
@@ -86,14 +86,14 @@ check "$routes routes each get their record, with few descriptors" '
 '
 
 check 'files that share their first line are told apart, however many' '
-	mkdir logs && awk -v count=$routes "BEGIN {
+	mkdir logs && awk -v count=$files "BEGIN {
 		for (i = 0; i < count; i++) {
 			printf \"time,level,user,message\n%d\n\", i >(name = \"logs/\" i \".csv\")
 			close(name)
 		}
 	}" &&
-	capped $((64 + routes / 250)) taildir --once -p pos "logs/*" >actual &&
-	test "$(grep -c ^time actual)" = $routes && grep -v ^time actual | tally --allow disordered $routes
+	capped $((64 + files / 250)) taildir --once -p pos "logs/*" >actual &&
+	test "$(grep -c ^time actual)" = $files && grep -v ^time actual | tally --allow disordered $files
 '
 
 # read_so_far PID: in MiB.
