@@ -71,13 +71,21 @@ check 'a misspelt agent, component, key or host gets a suggestion' '
 	vary "" && status_is 65 flume2sh -n -a1 a.conf 2>err && says err "no agent '\''-a1'\''; it has a1"
 '
 
-check 'stray blanks, commas and backslashes are found' '
+check 'stray blanks, quotes, commas and backslashes are found' '
 	vary "" "a1.sinks. s1.hdfs.useLocalTimeStamp = true" && finds "a.conf:13:" "a blank ends the key" &&
 	vary "11s,//, //," && finds "a.conf:11: error" "no blank" &&
 	vary "" "$I = i1" "$I.i1.type = org.example. Label\$Builder" && finds "a.conf:14:" "a blank in its name" &&
+	vary "" "$H.filePrefix = \"web\"" "$(printf "$H.fileSuffix =\302\240.log")" &&
+	finds "a.conf:13: warning: the quotes" "a.conf:14: warning: a no-break space" &&
 	vary "3s/s1/s0, s1/" && finds "a.conf:3: warning: a comma" &&
 	vary "" "$I = i1" "$I.i1.type = regex_filter" "$I.i1.regex = \\w+" &&
 	finds "a.conf:15: warning: Flume reads '\''\\w'\'' as '\''w'\''" && gives "rxkeep w+"
+'
+
+check 'a component that Flume leaves out is still examined, and stops nothing' '
+	vary "3s/s1/s1 s2/" "a1.sinks.s2.type = hdfs" "a1.sinks.s2.hdfs.path = hdfs: //x" \
+		"a1.channels.c1.capacity = 5# few" &&
+	finds "sink s2: left out" "a.conf:14: warning" "a.conf:15: warning" && gives "sink s2: left out"
 '
 
 check 'a repeated key is found, and the last one wins' '

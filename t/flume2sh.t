@@ -148,6 +148,21 @@ check 'a spooling directory is read as its patterns say, and printed by a logger
 	printf "@@basename=a.log\tcaé\n" | diff - a.out && spool stat a.sh.d/c | grep -x "undelivered 0"
 '
 
+check 'optional channels, compression and zones make commands that run' '
+	echo "type = exec ;; command = echo 1709615229123" | simple "%d/%H" && sink spare o && conf a <<-\END &&
+		[] channels = c o ;; sinks = k spare ;; channels.o.type = memory
+		[sources.r] channels = c o ;; selector.optional = o ;; interceptors = t u
+		[sources.r.interceptors] t.type = regex_extractor ;; t.regex = (.*) ;; t.serializers = s
+		t.serializers.s.name = timestamp
+		u.type = org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder ;; u.prefix = id-
+		[sinks.k.hdfs] fileType = CompressedStream ;; codeC = gzip ;; timeZone = GMT+8 ;; filePrefix = %{id}
+		round = true ;; roundUnit = hour ;; roundValue = 6 ;; inUsePrefix = _ ;; inUseSuffix = .open
+	END
+	convert a && says a.sh "--optional" && launch a &&
+	wait_until "ls out/05/12/id-*.gz out/spare/f.* >/dev/null 2>&1" && halt &&
+	test "$(zcat out/05/12/*; cat out/spare/*)" = "$(printf "%s\n" 1709615229123 1709615229123)"
+'
+
 check 'a failover group uses the sink of the highest priority' '
 	echo "type = exec ;; command = echo one" | simple && sink best c && conf a <<-\END &&
 		[] sinks = k best ;; sinkgroups = g

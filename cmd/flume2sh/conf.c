@@ -13,6 +13,7 @@
 
 /* Keys whose values are code, in which '#' and "${" are at home. */
 #define FREE_TEXT "*.regex *Pattern *.replaceString *.matching *.value *assword *.config"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct list conf_settings, conf_scopes;
 
@@ -37,6 +38,9 @@ static void add_setting(const struct property *property)
 	if (span_count(property->key, 0) || span_count(property->value, 0))
 		die(STATUS_DATA, "%s:%u: a NUL byte; if the file is UTF-16, save it as UTF-8",
 		    report_file, property->line);
+	if (strstr(key, NO_BREAK_SPACE) || strstr(trimmed(property->value), NO_BREAK_SPACE))
+		report(LEVEL_MISTAKE, property->line,
+		       "a no-break space (U+00A0) is not a blank to Flume; type a plain one");
 	if (setting) {
 		report(LEVEL_MISTAKE, property->line,
 		       "'%s' is also set on line %u, which Flume ignores; remove one", key,
@@ -196,6 +200,9 @@ static void check_value(const struct setting *setting)
 	if (strchr(value, '#') && !text_among(key, FREE_TEXT))
 		report(LEVEL_MISTAKE, setting->line,
 		       "'#' and what follows are part of the value; give a comment its own line");
+	if (text_among(value, "\"*\" '*'") && !text_among(key, FREE_TEXT))
+		report(LEVEL_MISTAKE, setting->line,
+		       "the quotes are part of the value; remove them");
 	for (size_t i = 0; i < COUNT_OF(kinds); i++)
 		if (strstr(value, text_of("%s%s.", agent->prefix, kinds[i])) && strchr(value, '='))
 			report(LEVEL_MISTAKE, setting->line,
@@ -307,10 +314,13 @@ void conf_ignore(struct scope *s, const char *keys)
 	LIST_EACH(const char, key, list_split(keys, " "))
 		if (!strchr(key, '*'))
 			list_add(&s->known, key);
-	LIST_EACH(struct setting, setting, conf_settings)
+	LIST_EACH(struct setting, setting, conf_settings) {
 		if (text_starts(setting->key, s->prefix) &&
-		    text_among(setting->key + strlen(s->prefix), keys))
+		    text_among(setting->key + strlen(s->prefix), keys)) {
 			setting->used = true;
+			check_value(setting);
+		}
+	}
 }
 
 bool conf_has(const struct scope *s, const char *key)

@@ -5,12 +5,18 @@
 #include "base/map.h"
 
 const char *report_file;
+bool report_mistakes_only;
 
 static struct list findings;
 static struct map seen;
 
 void report_text(enum level level, unsigned line, const char *text)
 {
+	if (report_mistakes_only && level == LEVEL_CHANGE)
+		return;
+	if (report_mistakes_only && level == LEVEL_ERROR)
+		level = LEVEL_MISTAKE;
+
 	const char *label = level == LEVEL_ERROR  ? "error"
 	                    : level == LEVEL_NOTE ? "note"
 	                                          : "warning";

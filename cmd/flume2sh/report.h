@@ -20,6 +20,9 @@ struct finding {
 
 extern const char *report_file;
 
+/* Set while a component that is left out is examined: only its mistakes are of interest. */
+extern bool report_mistakes_only;
+
 #define report(level, line, ...) report_text(level, line, text_of(__VA_ARGS__))
 void report_text(enum level level, unsigned line, const char *text);
 

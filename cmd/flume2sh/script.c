@@ -107,7 +107,7 @@ void script_print(void)
 		if (finding->level == LEVEL_ERROR)
 			list_add(&gaps, shell_quote(shell_comment(finding->text)));
 	print_header(gaps);
-	printf("\n# Positions, spools and rejects. Keep it between runs.\nexport state=%s\n",
+	printf("\n# Positions and spools. Keep this folder between runs.\nexport state=%s\n",
 	       state);
 	if (agent.uses_site)
 		printf("export HADOOP_CONF_DIR=%s\n", site);

@@ -101,17 +101,22 @@ static void read_sink(struct scope *s)
 	const char *name = conf_text(s, "channel", NULL), *type = type_of(s);
 	struct channel *channel = type && name ? channel_named(s, "channel", name) : NULL;
 
-	if (type && !channel) {
-		conf_report(LEVEL_DROPPED, s, "channel",
-		            "left out, as in Flume: it has no channel%s",
-		            conf_has(s, "channels") ? "; a sink's key is 'channel'" : "");
-		conf_ignore(s, "*");
-	}
-	if (!channel)
+	if (!type)
 		return;
 
 	struct part *sink = pool_alloc(sizeof(*sink));
 
+	if (!channel) {
+		conf_report(LEVEL_DROPPED, s, "channel",
+		            "left out, as in Flume: it has no channel%s",
+		            conf_has(s, "channels") ? "; a sink's key is 'channel'" : "");
+		channel = pool_alloc(sizeof(*channel));
+		*sink = (struct part){ .scope = s, .channel = channel, .headers.any = true };
+		report_mistakes_only = true;
+		type_convert(types, type, sink, s);
+		report_mistakes_only = false;
+		return;
+	}
 	*sink = (struct part){ .scope = s, .channel = channel, .headers = channel->headers };
 
 	/* Nothing is known of the headers, and an idle channel is reported elsewhere. */

@@ -277,17 +277,19 @@ static void read_source(struct scope *s)
 		if (channel)
 			list_add(&source->channels, channel);
 	}
-	if (type && !source->channels.count) {
+	if (type && !source->channels.count)
 		conf_report(LEVEL_DROPPED, s, "channels",
 		            "left out, as in Flume: it has no channel");
-		conf_ignore(s, "*");
-	}
-	if (!type || !source->channels.count)
-		return;
-	list_add(&agent.sources, source);
-	if (type_convert(types, type, source, s))
+	report_mistakes_only = !type || !source->channels.count;
+	if (type && type_convert(types, type, source, s))
 		add_patch(source);
 	interceptors_convert(source);
+	if (report_mistakes_only) {
+		conf_ignore(s, "selector.*");
+		report_mistakes_only = false;
+		return;
+	}
+	list_add(&agent.sources, source);
 	selector_read(source);
 	LIST_EACH(struct channel, channel, source->channels) {
 		list_add(&channel->sources, source);
