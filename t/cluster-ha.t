@@ -3,6 +3,7 @@
 TIME_LIMIT=$((${OUTAGE:-0} + 240))
 . "$(dirname "$0")/lib.sh"
 . "$ROOT/t/cluster-lib.sh"
+. "$ROOT/t/examples.sh"
 
 need hdfsput-route spool jcase rxhdr python3 openssl jq
 t_private_rig cluster
@@ -155,6 +156,16 @@ check 'uploads that a gateway sends twice are published once' '
 	new_dir && gateway --repeat-uploads 3 &&
 	put_ten "http://$gateway" --user app --password-file password 2>err &&
 	grep FileAlreadyExistsException err && has_ten
+'
+
+example penstock-clusters.7 'nn1,nn2' '
+	replace nn1,nn2 "$NN1,$NN2$dir" && replace "$" " <app.log" && run &&
+	cluster fs -text "$dir/flume/*/*" | grep -c "^[0-9]*	7b 22 73 65 71" | reads 3
+'
+
+example penstock-clusters.7 'knox' '
+	gateway && cp password home/.knox && replace "https://knox.*" "http://$gateway$dir <app.log" &&
+	run && cluster fs -cat "$dir/*" | cmp app.log
 '
 
 check 'an outage with the producer running drains by itself' '

@@ -3,6 +3,7 @@
 TIME_LIMIT=240
 . "$(dirname "$0")/lib.sh"
 . "$ROOT/t/cluster-lib.sh"
+. "$ROOT/t/examples.sh"
 
 PATH=$PATH:/usr/sbin
 need hdfsput-route spool jcase rxhdr kinit krb5kdc openssl jq
@@ -69,6 +70,13 @@ check 'a wrong authority, name, scheme or principal, and no ticket, each get the
 	is_told "no Kerberos ticket.*run kinit, or give --keytab" "swebhdfs://$NN1/x" --ca "$ca" &&
 	is_told "klist -k .* shows nobody" "swebhdfs://$NN1/x" --ca "$ca" \
 		--keytab "$CLUSTER/bob.keytab" --principal nobody
+'
+
+example penstock-clusters.7 'keytab' '
+	cp "$CLUSTER/bob.keytab" etc/app.keytab && cp "$ca" etc/ca.pem &&
+	mkdir etc/hadoop && ln -s "$HADOOP_SITE" etc/hadoop/conf && replace //prod "//ns$dir" &&
+	jhdr -n logType .type app.log | spool put var/spool/app && follow 3 hdfsput-route &&
+	cluster fs -cat "$dir/logs/user_info/*/*" | brief | reads 1:user_info
 '
 
 check 'a keytab outlasts its tickets and a failover, exactly once, and leaves no ticket file' '

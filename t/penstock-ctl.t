@@ -21,15 +21,7 @@ has_taken() {
 	pipestat -p -i 20ms "$name" | grep -q "^penstock_records_in_total.*hdfsput-route.* $1\$"
 }
 
-# Each "host" is a state folder on this machine, so that no test opens a login service.
-cat >"$SCRATCH/ssh" <<'SCRIPT'
-#!/bin/sh
-while [ "$1" != -- ]; do shift; done
-[ "$2" != down ] || { echo 'no route to host' >&2 && exit 255; }
-XDG_STATE_HOME=$PWD/host-$2 exec sh -c "$3"
-SCRIPT
-chmod +x "$SCRATCH/ssh"
-export PENSTOCK_SSH="$SCRATCH/ssh"
+export PENSTOCK_SSH="$ROOT/t/tools/local-ssh"
 
 check 'stop publishes everything, and the next start carries on' '
 	pipeline "taildir -p positions $PWD/log | hdfsput-route $PWD/out" && genlog 100 >log &&
@@ -73,25 +65,6 @@ check 'the command of the unit outlasts its stages when all are signalled' '
 	spawn "PENSTOCK_NAME=$name exec $command" && wait_until "has_taken 100" &&
 	kill -s TERM $pid && kill -s TERM $(pids_of $pid taildir) &&
 	wait $pid && tally 100 out
-'
-
-# example TEXT: the example of penstock-operations(7) that has TEXT, with its paths moved here.
-example() {
-	awk -v text="$1" '/^\.Ed/ && index(block, text) { printf "%s", block }
-		{ block = /^\.Bd/ ? "" : block $0 "\n" }' "$ROOT/man/penstock-operations.7" |
-		sed -E "s|\\\\e|\\\\|g; s#(/var/log|/var/lib/prometheus|webhdfs://nn:9870)#$PWD#"
-}
-
-check 'the examples of the manual work: a service, its metrics, and a cron job' '
-	pipeline "$(example "spool queue")" && mkdir app node-exporter && genlog 100 >app/a.log &&
-	penstock-ctl -w 0 start $name && wait_until "has_taken 100" &&
-	example penstock.prom | sed "s/ app / $name /" | sh &&
-	grep -Fx "penstock_up{pipeline=\"$name\"} 1" node-exporter/penstock.prom &&
-	penstock-ctl stop $name && tally --routed 100 logs && rm -r logs &&
-	example "taildir --once" >ship.sh &&
-	HOME=$PWD bash -o pipefail ship.sh >mail 2>&1 && genlog --first 100 10 >>app/a.log &&
-	HOME=$PWD bash -o pipefail ship.sh >>mail 2>&1 &&
-	tally 110 logs && diff /dev/null mail
 '
 
 finish

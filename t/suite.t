@@ -73,6 +73,16 @@ check 'every Penstock page that a page refers to exists' '
 	test -s wanted && ls "$ROOT/man" | comm -13 - wanted >missing && diff /dev/null missing
 '
 
+check 'each layer of common uses only those before it, and no program uses another' '
+	cd "$ROOT" && later="base disk text flow net" &&
+	test "$(ls common | xargs)" = "$(echo "$later" | xargs -n 1 | sort | xargs)" &&
+	while layer=${later%% *} && [ "$layer" != "$later" ]; do
+		later=${later#* }
+		! grep -rE "^#include \"($(echo "$later" | tr " " "|"))/" "common/$layer" || exit
+	done &&
+	! grep -rE "^#include \"(\.\.|cmd)/" common cmd
+'
+
 check 'make install honours DESTDIR and PREFIX, and the programs work from there' '
 	need jcase rxhdr spool hdfsput-route &&
 	make_as_built install DESTDIR="$SCRATCH/root" PREFIX="/opt/pen stock" &&

@@ -20,7 +20,6 @@
 
 need_hadoop() { t_shared_rig hadoop hadoop; }
 need_kafka() { t_shared_rig kafka kafka; }
-need_opensearch() { t_shared_rig opensearch opensearch; }
 need_flume() { t_fetch_rig "$ROOT/t/rigs/flume"; }
 
 private_hadoop() { t_private_rig hadoop "$@"; }
