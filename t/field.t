@@ -52,10 +52,11 @@ check 'malformed records and hostile types end no stream, are counted, and stay 
 '
 
 check 'bytes in any encoding arrive, also a character that is split between two reads' '
-	: >log && spawn "taildir -p pos log | jcase -f type -o camel | spool queue | hdfsput-route out" &&
+	: >log && spawn "taildir -p pos log | jcase -f type -o camel | spool queue |
+		hdfsput-route --roll-interval 100ms out" &&
 	printf "\341\n\326\320\316\304\nnul\0\n\344\270" >>log &&
 	wait_until "spool cat queue | grep -aq nul" && printf "\255\nlast\n" >>log &&
-	wait_until "spool cat queue | grep -aq last" && stop && cat out/* | cmp log -
+	wait_until "cat out/* | cmp -s log -"
 '
 
 # sync_fails RECEIVER SEND: fails each file operation of the spool in turn, up to the sync that
@@ -63,17 +64,19 @@ check 'bytes in any encoding arrive, also a character that is split between two 
 sync_fails() {
 	written=false
 	for at in $(seq 30); do
-		rm -rf queue fault && echo old | spool put queue && port=$(free_port) &&
+		rm -rf queue fault acknowledged && echo old | spool put queue && port=$(free_port) &&
 			serve_into "| FAULT_PROGRAM=spool FAULT=EIO FAULT_AT=$at FAULT_LOG=fault \
 				LD_PRELOAD=$PENSTOCK_BUILD/t/tools/file-faults.so spool put queue" "$1"
-		eval "$2"
-		sent=$?
-		crash "$pid"
-		if grep -q write fault || { $written && grep -q sync fault; }; then
-			[ "$sent" != 0 ] || fail "acknowledged in spite of $(cat fault)" || return
+		pipeline=$pid
+		spawn "$2 && : >acknowledged"
+		wait_until "test -s fault || ! is_running $pid" || return
+		if grep -qs write fault || { $written && grep -qs sync fault; }; then
+			status_is 74 wait "$pipeline" || return
+			[ ! -e acknowledged ] || fail "acknowledged in spite of $(cat fault)" || return
 			! grep -q sync fault || return 0
 			written=true
 		fi
+		crash "$pid" && crash "$pipeline" || return
 	done
 	fail "no sync followed a write"
 }
@@ -83,7 +86,7 @@ check 'recv-http acknowledges nothing whose write or sync has failed' '
 '
 
 check 'nor does recv-avro' '
-	sync_fails recv-avro "echo record | avroput --give-up 1s 127.0.0.1:\$port"
+	sync_fails recv-avro "echo record | avroput 127.0.0.1:\$port"
 '
 
 # post_batch: spawns a request with the next 1,000 records.
@@ -92,15 +95,19 @@ post_batch() {
 		batch=$((batch + 1))
 }
 
+# The probe is malformed, so it is never stored.
+is_backed_up() {
+	grep -q "reached its --max-size" err && curl -s -d '[{' "127.0.0.1:$port" | grep -q "not keeping up"
+}
+
 check 'at a full spool a request waits or is refused whole, and each accepted one is delivered' '
 	port=$(free_port) && serve_into "| spool put --max-size 1M queue 2>>err" recv-http && pipeline=$pid &&
-	batch=0 && until grep -q max-size err; do
-		post_batch && wait_until "! is_running $pid || grep -q max-size err" || exit
-	done && post_batch && waiting=$pid &&
-	wait_until "curl -s -d \"[{\" 127.0.0.1:$port | grep -q \"not keeping up\"" &&
+	batch=0 && until is_backed_up; do
+		post_batch && wait_until "! is_running $pid || is_backed_up" || exit
+	done && waiting=$pid &&
 	test "$(curl -s -o reply -w "%{http_code}" -d refused 127.0.0.1:$port)" = 503 &&
 	spawn "spool get queue | hdfsput-route --roll-interval 100ms out" && wait $waiting &&
-	wait_until "tally --allow disordered $((batch * 1000)) out >/dev/null" && stop $pipeline && grep "refused" err
+	wait_until "tally $((batch * 1000)) out >/dev/null" && stop $pipeline && grep "refused" err
 '
 
 check 'a restart finishes its own three files, and leaves those of another writer alone' '

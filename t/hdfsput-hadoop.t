@@ -50,13 +50,19 @@ check 'a live file that is tampered with, or left by a crash, is replaced' '
 	! names $dir | grep tmp
 '
 
+# is_leased FOLDER: whether a file in it is open for writing.
+is_leased() {
+	curl -sS "http://127.0.0.1:$WEBHDFS_PORT/fsck?ugi=$(id -un)&openforwrite=1&files=1&path=$1" |
+		grep -q OPENFORWRITE
+}
+
 check 'a live file whose lease someone else holds is left for a new one' '
 	dir=/$(unique_name) && feed "exec hdfsput-route --live 100ms $WEBHDFS_URL$dir 2>err" &&
 	sink=$pid && seq 0 4 >&3 && await_records 5 $dir && taken=$(names $dir) &&
 	url=$(curl -sS -X POST -o /dev/null -w "%{redirect_url}" \
 		"http://127.0.0.1:$WEBHDFS_PORT/webhdfs/v1$dir/$taken?user.name=$(id -un)&op=APPEND") &&
-	mkfifo held && spawn "exec 3>&-; until curl -sf -X POST -T - \"$url\" <&4; do :; done 4<>held" &&
-	wait_until "! curl -sf -d \"\" \"$url\"" &&
+	wait_until "! is_leased $dir" && mkfifo held &&
+	spawn "exec curl -sf -X POST -T - \"$url\" 3>&- <>held" && wait_until "is_leased $dir" &&
 	seq 5 9 >&3 && wait_until "names $dir | grep -qvxF $taken" 60 &&
 	pid=$sink && end_feed && contents $dir | tally 10 && grep -i lease err
 '
