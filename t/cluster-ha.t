@@ -159,12 +159,12 @@ check 'uploads that a gateway sends twice are published once' '
 '
 
 example penstock-clusters.7 'nn1,nn2' '
-	replace nn1,nn2 "$NN1,$NN2$dir" && replace "$" " <app.log" && run &&
+	replace nn1,nn2 "$NN1,$NN2$dir" && run &&
 	cluster fs -text "$dir/flume/*/*" | grep -c "^[0-9]*	7b 22 73 65 71" | reads 3
 '
 
 example penstock-clusters.7 'knox' '
-	gateway && cp password home/.knox && replace "https://knox.*" "http://$gateway$dir <app.log" &&
+	gateway && cp password home/.knox && replace "https://knox[^ ]*" "http://$gateway$dir" &&
 	run && cluster fs -cat "$dir/*" | cmp app.log
 '
 

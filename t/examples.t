@@ -184,7 +184,7 @@ example hdfsput-route.1 '--round' '
 # A script stands in for Hive, and keeps the statement.
 example hdfsput-route.1 'hive' '
 	mkdir bin && echo "echo \$2 >statement" >bin/hive && chmod +x bin/hive && PATH=$PWD/bin:$PATH &&
-	jhdr -n timestamp .timestamp app.log | head -n 1 | spool put spool.d && follow 1 hdfsput-route &&
+	jhdr -n timestamp .timestamp app.log | head -n 1 | spool put queue && follow 1 hdfsput-route &&
 	reads "ALTER TABLE logs ADD IF NOT EXISTS PARTITION (day=20240509)" <statement &&
 	hdfs_has /warehouse/logs day=DAY/0:video_info
 '

@@ -1,4 +1,4 @@
-/* hdfsput-route: route records by header into rolling files, on HDFS or in a local directory. */
+/* hdfsput-route: route records by header into rolling files, on HDFS or in a local folder. */
 #include <inttypes.h>
 #include <malloc.h>
 

@@ -56,7 +56,7 @@ static const struct cli_option options[] = {
 static const struct cli cli = {
 	.name = "hdfsput-route",
 	.usage = "[OPTION]... DEST [FILE]...",
-	.purpose = "route records by header into rolling files, on HDFS or in a local directory",
+	.purpose = "Route records by header into rolling files, on HDFS or in a local folder.",
 	.example = "spool | hdfsput-route 'webhdfs://nn:9870/logs/%{logType}/%Y%m%d'",
 	.options = options,
 };

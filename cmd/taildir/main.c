@@ -101,7 +101,7 @@ int main(int argc, char **argv)
 	const struct cli cli = {
 		.name = "taildir",
 		.usage = "-p POSFILE [--once] [OPTION]... GLOB...",
-		.purpose = "follow files through rotation, exactly once",
+		.purpose = "Follow files through rotation, exactly once.",
 		.example = "taildir -p app.pos '/var/log/app/app.log*' | spool put queue",
 		.options = options,
 	};
