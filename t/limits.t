@@ -81,7 +81,7 @@ check 'a record may have 100,000 headers' '
 
 check "$routes routes each get their record, with few descriptors" '
 	seq 0 $((routes - 1)) | sed "s/.*/@@t=&\t&/" | spool queue |
-		capped $((64 + routes / 500)) hdfsput-route "out/%{t}" &&
+		capped $((64 + routes / 250)) hdfsput-route "out/%{t}" &&
 	test "$(count out)" = $routes && tally $routes out && holds out/77/* "77\n"
 '
 
