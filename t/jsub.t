@@ -112,6 +112,36 @@ hazards() {
 }
 check 'data that libjq cannot bear costs one record' hazards
 
+halting() {
+	gives '1\n2\n3\n4\n5\n6' '"why!"\n"why!"\n"why!"\n"why!"\n"why!"' env MALLOC_PERTURB_=65 \
+		jsub '"why" as $w | if . == 2 then $w | halt_error else $w + "!" end' &&
+		gives '{}\n{"ok":1}' 1 jsub '.ok // error(.why)' && said '1 rejected' &&
+		echo '[-1e30,-1] [7,4]' | tr ' ' '\n' | jsub '.[0] % .[1]' >actual &&
+		test "$(tail -n 1 actual)" = 3
+}
+check 'halt_error, a null error and an overflow spare the records that follow' halting
+
+empty_matches() {
+	gives '"a1 b22"\n"é1 中22"\n""' '"a b"\n"é 中"\n""' jsub 'gsub("[0-9]*"; "")' &&
+		gives '"aab"\n"aaé"' '"ab"\n"aé"' jsub 'gsub("^a"; "")' &&
+		gives '"é 12 中 3"' '["12","3"]' jsub '[scan("[0-9]*") | select(. != "")]' &&
+		gives '"aXbX"\n"éX中X"' '["a","Xb","X"]\n["é","X中","X"]' jsub '[splits("(?=X)")]' &&
+		gives '"é=1,B=2"' '"1:é,2:B"' jsub 'gsub("(?<k>[éb]) = (?<v>.) # a pair"; "\(.v):\(.k)"; "xi")' &&
+		gives '"中a é"' '"|中a| |é|"' jsub 'gsub("\\b"; "|")' &&
+		gives 12000 '[12000,12002]' jsub '"é" * . + "a,a" | [match("a"; "g").offset]'
+}
+check 'a regex may match nothing, or be anchored, in any text' empty_matches
+
+long_ids() {
+	a=14943445328940974601 b=14943445328940974602
+	gives "[$b,$a,$b]" "[$a,$b]\n[$a,$b,$b]\n$a\n$b\n1\n[$a]\n[false,true,false]" \
+		jsub "unique, sort, min, max, index($a), . - [$b], map(IN($a, 5))" &&
+		gives "[-$a,null,-$b,\"x\",1]" "[null,-$b,-$a,1,\"x\"]" jsub sort &&
+		gives "[{\"i\":$b,\"k\":1},{\"i\":$a,\"k\":2}]" '[[2],[1]]\nfalse\ntrue' \
+			jsub '(group_by(.i) | map(map(.k))), [.[0].i] == [.[1].i], .[1] < .[0]'
+}
+check 'long ids that share a double are sorted, grouped and found apart' long_ids
+
 many() {
 	echo 3000 | jsub 'range(.) | "x" * 2000' >many && test "$(wc -l <many)" = 3000 &&
 		gives 3000 '' jsub '(range(.) | "x" * 2000), error("late")' && said '1 rejected'

@@ -49,12 +49,13 @@ static void out_of_memory(void *arg)
 }
 
 /*
- * libjq's builtins meet some data with a failed assertion. That must cost one record, and not stop
- * a stream at the same place after every restart. jq_start clears up what the builtin left.
+ * libjq's builtins meet some data with a failed assertion, and % with an overflow. That must cost
+ * one record, and not stop a stream at the same place after every restart. jq_start clears up what
+ * the builtin left.
  */
 static _Thread_local sigjmp_buf *rescue;
 
-static void on_abort(int number)
+static void on_fault(int number)
 {
 	if (rescue)
 		siglongjmp(*rescue, 1);
@@ -69,7 +70,8 @@ static jv next_result(jq_state *jq)
 
 	rescue = &here;
 	if (sigsetjmp(here, 0))
-		result = jv_invalid_with_msg(jv_string("an assertion failed in libjq"));
+		result = jv_invalid_with_msg(
+			jv_string("an assertion failed in libjq, or a division overflowed"));
 	else
 		result = jq_next(jq);
 	rescue = NULL;
@@ -140,14 +142,15 @@ static jq_state *compile(struct expr *e, bool exact)
 
 struct expr *expr_compile(const char *text, const struct expr_options *options)
 {
+	const struct sigaction action = { .sa_handler = on_fault, .sa_flags = SA_NODEFER };
 	struct expr *e = xalloc(sizeof(*e));
 
 	if (!text[strspn(text, " \t\r\n")])
 		die_usage("the jq expression is empty");
 	if (!options->text && compile_plain(e, text))
 		return e;
-	sigaction(SIGABRT, &(struct sigaction){ .sa_handler = on_abort, .sa_flags = SA_NODEFER },
-	          NULL);
+	sigaction(SIGABRT, &action, NULL);
+	sigaction(SIGFPE, &action, NULL);
 	e->program = text;
 	e->options = *options;
 	e->prelude.values.locate = options->locate;
@@ -230,6 +233,9 @@ static enum expr_result finish(struct expr *e, jv last)
 	/* halt leaves no message, and halt_error does. */
 	jv message = jq_get_error_message(e->jq);
 
+	/* libjq 1.6 frees the message again at every later start, unless another replaces it. */
+	jq_start(e->jq, jv_null(), 0);
+	jq_halt(e->jq, jv_invalid(), jv_invalid());
 	return jv_is_valid(message) ? failed(e, message) : EXPR_END;
 }
 

@@ -38,8 +38,13 @@ static const char printing[] =
 	"def input: error(\"input is not available: each record is taken alone\");"
 	"def inputs: input;";
 
-/* On some data libjq 1.6 aborts in implode and strftime, leaks in a trim, or loops in indices. */
+/*
+ * On some data libjq 1.6 aborts in implode and strftime, leaks in a trim, or loops in indices.
+ * It takes error(null) for empty, which would drop the record.
+ */
 static const char mending[] =
+	"def __error(m): error(m); def error($m): __error(if $m == null then \"null\" else $m end);"
+	"def error: error(.);"
 	"def __implode: implode; def __ltrimstr(x): ltrimstr(x); def __rtrimstr(x): rtrimstr(x);"
 	"def __strings($x): type == \"string\" and ($x | type) == \"string\";"
 	"def implode: if type == \"array\" and any(type != \"number\" or isnan)"
@@ -56,15 +61,78 @@ static const char mending[] =
 	"def indices($x): if $x == \"\" and type == \"string\" then [] else __indices($x) end;"
 	"def index($x): indices($x)[0]; def rindex($x): indices($x)[-1:][0];";
 
+/*
+ * After an empty match libjq goes on by one byte, so it finds the match again or, in 1.6, crashes
+ * inside a character. The gsub of 1.6 never gets past one, and sees the start of a string after
+ * every match. __from searches the whole string from a given character.
+ */
+static const char searching[] =
+	"def __match(r; f): match(r; f);"
+	"def __from($re; $flags; $at): if $at > length then empty else"
+	" __match(\"\\\\A(?:[\\\\s\\\\S]{9999}){\\($at / 9999 | floor)}[\\\\s\\\\S]{\\($at % 9999)}\""
+	"  + \"[\\\\s\\\\S]*?\\\\K\" + $re; $flags) as $m |"
+	" $m, __from($re; $flags; $m.offset + ([$m.length, 1] | max)) end;"
+	"def match($re; $flags):"
+	" if $flags and type == \"string\" and ($re | type) == \"string\" and"
+	" ($flags | contains(\"g\")) then"
+	"  ((select(length == utf8bytelength) | [__match($re; $flags)] |"
+	"    select([.[].length] | min != 0))"
+	"  // [__from(\"(?:\\($re)\\(if $flags | contains(\"x\") then \"\\n\" else \"\" end))\";"
+	"             $flags / \"g\" | add; 0)])[]"
+	" else __match($re; $flags) end;"
+	"def match($re): if $re | type == \"array\" then match($re[0]; $re[1])"
+	" else match($re; null) end;"
+	"def __named: reduce (.captures[] | select(.name)) as $c ({}; .[$c.name] = $c.string);"
+	"def capture(r; f): match(r; f) | __named; def capture(r): match(r) | __named;"
+	"def scan(r; f): match(r; \"g\" + f) | if .captures == [] then .string"
+	" else [.captures[].string] end; def scan(r): scan(r; null);"
+	"def splits($re; f): [0, (match($re; \"g\" + f) | .offset, .offset + .length), length] as $e"
+	" | range(0; $e | length; 2) as $i | .[$e[$i]:$e[$i + 1]];"
+	"def splits($re): splits($re; null); def split($re; f): [splits($re; f)];"
+	"def sub($re; s; f): [match($re; f)] as $all |"
+	" def rest($i; $at): $all[$i] as $m | if $m then"
+	"  .[$at:$m.offset] + ($m | __named | s) + rest($i + 1; $m.offset + $m.length)"
+	"  elif $i > 0 then .[$at:] else . end;"
+	" rest(0; 0);"
+	"def gsub($re; s; f): sub($re; s; f + \"g\"); def gsub($re; s): sub($re; s; \"g\");";
+
+/* Keys are in the order of their values, and differ wherever two long whole numbers do. */
 static const char comparing[] =
+	"def __key: if . >= {} then [5, keys, [.[keys[]] | __key]] elif . >= [] then [4, map(__key)]"
+	" elif . >= \"\" then [3, .] elif __long | not then [2, .] else"
+	" (tojson | explode) as $d | [2, ., (select($d | all(. > 47 and . < 58 or . == 45)) |"
+	" (. / fabs) as $sign | ($d | length, .[]) * $sign)] end;"
 	"def _equal(a; b): b as $b | a as $a |"
-	" if $a != $b then false else [$a, $b] | __order != 0 | not end;"
+	" if $a != $b then false elif $a >= [] then ($a | __key) != ($b | __key) | not"
+	" else [$a, $b] | __order != 0 | not end;"
 	"def _notequal(a; b): a == b | not;"
 	"def _less(a; b): b as $b | a as $a |"
-	" if $a > $b then false elif $a >= $b then [$a, $b] | __order <= -1 else true end;"
+	" if $a >= [] then ($b | __key) > ($a | __key) elif $a > $b then false"
+	" elif $a >= $b then [$a, $b] | __order <= -1 else true end;"
 	"def _greatereq(a; b): a < b | not;"
 	"def _greater(a; b): b as $b | a as $a | $b < $a;"
 	"def _lesseq(a; b): a > b | not;";
+
+static const char ranking[] =
+	"def __sort(f): sort_by(f); def __group(f): group_by(f);"
+	"def __min(f): min_by(f); def __max(f): max_by(f);"
+	"def sort_by(f): __sort(f | __key); def sort: sort_by(.);"
+	"def group_by(f): __group(f | __key);"
+	"def unique_by(f): [group_by(f)[][0]]; def unique: unique_by(.);"
+	"def min_by(f): __min(f | __key); def min: min_by(.);"
+	"def max_by(f): __max(f | __key); def max: max_by(.);"
+	"def IN(s): first((. == s | select(.)), false);"
+	"def IN(src; s): first((src == s | select(.)), false);"
+	"def __find(x): indices(x);"
+	"def indices($x): if type != \"array\" then __find($x) else map(__key) |"
+	" .[$x | if type == \"array\" then map(__key) else [__key] end] end;"
+	"def index($x): indices($x)[0]; def rindex($x): indices($x)[-1:][0];";
+
+static const char subtracting[] =
+	"def __less(a; b): a - b;"
+	"def _minus(a; b): b as $b | a as $a |"
+	" if ($a | type) != \"array\" or ($b | type) != \"array\" then __less($a; $b)"
+	" else $a | map(select(any($b[] as $x | . == $x; .) | not)) end;";
 /* clang-format on */
 
 static jv headers(struct prelude *p)
@@ -317,14 +385,29 @@ bool prelude_makes_numbers(const char *program)
 	return makes;
 }
 
+/* Definitions take time to compile, so the larger groups are left out if they cannot be called. */
+static bool mentions(const char *program, struct span words)
+{
+	for (struct span word; span_split(&words, ' ', &word);)
+		if (memmem(program, strlen(program), word.data, word.len))
+			return true;
+	return false;
+}
+
 static void add_prelude(const char *program, bool exact, struct buf *out)
 {
 	buf_add_text(out, printing);
 	/* This function came with libjq 1.7, which has no call that tells its version. */
 	if (!dlsym(RTLD_DEFAULT, "jv_number_with_literal"))
 		buf_add_text(out, mending);
+	if (mentions(program, SPAN("match capture scan split sub")))
+		buf_add_text(out, searching);
 	if (exact)
 		buf_add_text(out, comparing);
+	if (exact && mentions(program, SPAN("sort group_by unique min max IN ind")))
+		buf_add_text(out, ranking);
+	if (exact && mentions(program, SPAN("-")))
+		buf_add_text(out, subtracting);
 	buf_add_text(out, strstr(program, "headers") ? "__headers as $headers |\n" : "\n");
 }
 
