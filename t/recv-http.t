@@ -75,6 +75,20 @@ check 'a giant body and a deflate bomb get 413 and cost no memory' '
 	post 200 -d after && peak_below 32 $pid && stop && holds out "after\n"
 '
 
+cat >"$SCRATCH/chunked.py" <<'END'
+import http.client, sys
+connection = http.client.HTTPConnection("127.0.0.1", int(sys.argv[1]))
+connection.request("POST", "/", (b"x" * 100000 for _ in range(400)))
+print(connection.getresponse().status)
+END
+
+check '413 reaches a sender that waits for leave, and one that reads only after writing' '
+	serve recv-http --max-size 1M &&
+	printf "POST / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 5000000\r\n\r\n" |
+	nc 127.0.0.1 $port >reply && grep "^HTTP/1.1 413" reply &&
+	[ "$(python3 "$SCRATCH/chunked.py" $port)" = 413 ] && stop && holds out ""
+'
+
 check 'a stalled request is closed, and stores nothing' '
 	serve recv-http --idle 3 && receiver=$pid &&
 	spawn "printf \"POST / HTTP/1.1\r\nContent-Length: 99\r\n\r\na\nb\" | nc 127.0.0.1 $port" &&

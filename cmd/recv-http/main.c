@@ -1,12 +1,15 @@
 /* recv-http: take records by HTTP, and answer 200 when they are safe. */
 /* Needs: libevent libevent_openssl openssl zlib */
 #include <ctype.h>
+#include <errno.h>
 #include <event2/bufferevent.h>
 #include <event2/bufferevent_ssl.h>
 #include <event2/http.h>
+#include <fcntl.h>
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "base/map.h"
@@ -24,6 +27,7 @@ struct client {
 	struct evhttp_connection
 		*connection; /* NULL before it is adopted, and once it has closed */
 	struct evbuffer_cb_entry *counter;
+	struct event *lingering;         /* after libevent has let go of the socket */
 	struct evhttp_request *awaiting; /* its receipt */
 	size_t received;                 /* of the next request */
 	bool replying, dropped;
@@ -42,10 +46,49 @@ static struct span key_of(struct evhttp_connection *const *connection)
 
 static void release(struct client *c)
 {
-	if (c->connection || c->awaiting)
+	if (c->connection || c->awaiting || c->lingering)
 		return;
 	peer_leave(&c->peer);
 	free(c);
+}
+
+static void stop_lingering(struct client *c)
+{
+	int fd = event_get_fd(c->lingering);
+
+	event_free(c->lingering);
+	c->lingering = NULL;
+	close(fd);
+	release(c);
+}
+
+static void discard(evutil_socket_t fd, short what, void *arg)
+{
+	static char space[256 * KIB];
+	struct client *c = arg;
+	ssize_t got = recv(fd, space, sizeof(space), 0);
+
+	(void)what;
+	c->peer.heard = clock_now();
+	if (!got || (got < 0 && errno != EAGAIN && errno != EINTR))
+		stop_lingering(c);
+}
+
+/*
+ * Closing on a sender that is still writing would reset the connection, and lose the refusal.
+ * libevent's own lingering leaves out chunked bodies, and holds back the 413 until it has read a
+ * body that a sender of "Expect: 100-continue" is waiting for leave to send.
+ */
+static void linger(struct client *c)
+{
+	int fd = fcntl(bufferevent_getfd(c->socket), F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return;
+	c->lingering = event_new(server.base, fd, EV_READ | EV_PERSIST, discard, c);
+	if (!c->lingering || event_add(c->lingering, NULL))
+		die(STATUS_SYSTEM, "out of memory");
+	c->peer.midway = true;
 }
 
 static void on_close(struct evhttp_connection *connection, void *arg)
@@ -54,11 +97,13 @@ static void on_close(struct evhttp_connection *connection, void *arg)
 	unsigned long tls_fault = server.tls ? bufferevent_get_openssl_error(c->socket) : 0;
 	const char *cause = tls_fault ? ERR_reason_error_string(tls_fault) : NULL;
 
-	if (cause && !SSL_is_init_finished(bufferevent_openssl_get_ssl(c->socket)))
+	if (cause && !SSL_is_init_finished(bufferevent_openssl_get_ssl(c->socket))) {
 		peer_complain(&c->peer, "TLS handshake failed: %s", cause);
-	else if (c->received && !c->dropped && !c->awaiting)
+	} else if (c->received && !c->dropped && !c->awaiting) {
 		peer_complain(&c->peer, "a request was left unfinished, is not HTTP, or is over "
 		                        "--max-size");
+		linger(c);
+	}
 	evbuffer_remove_cb_entry(bufferevent_get_input(c->socket), c->counter);
 	map_remove(&clients, key_of(&connection));
 	c->connection = NULL;
@@ -71,6 +116,10 @@ static void drop(struct peer *peer, const char *cause)
 	struct client *c = (struct client *)peer;
 	bool again = c->dropped;
 
+	if (c->lingering) {
+		stop_lingering(c);
+		return;
+	}
 	if (c->received && !again && !server.stopping)
 		peer_complain(peer, "a request was left unfinished: %s", cause);
 	c->dropped = true;
@@ -93,7 +142,7 @@ static void on_input(struct evbuffer *input, const struct evbuffer_cb_info *info
 
 /*
  * libevent 2.1 has no callback for a new connection. By the time this runs it has made one, and has
- * made it the argument of the socket's callbacks.
+ * made it the argument of the socket's callbacks. That is not documented, so it is checked.
  */
 static void adopt(evutil_socket_t unused, short what, void *arg)
 {
@@ -104,6 +153,8 @@ static void adopt(evutil_socket_t unused, short what, void *arg)
 	(void)unused, (void)what;
 	bufferevent_getcb(socket, NULL, NULL, NULL, &connection);
 	if ((c->connection = connection)) {
+		if (evhttp_connection_get_bufferevent(c->connection) != socket)
+			die(STATUS_BUG, "this version of libevent is not supported");
 		address_host(evhttp_connection_get_addr(c->connection), c->peer.host);
 		address_local_port(bufferevent_getfd(socket), c->peer.port);
 		evhttp_connection_set_closecb(c->connection, on_close, c);
@@ -280,8 +331,6 @@ static void start_http(void)
 	evhttp_set_max_headers_size(http, HEADERS_MAX);
 	evhttp_set_max_body_size(http, (ev_ssize_t)server.options.max_size);
 	evhttp_set_default_content_type(http, "text/plain; charset=utf-8");
-	/* Otherwise a sender that is still writing meets a reset, and never sees the 413. */
-	evhttp_set_flags(http, EVHTTP_SERVER_LINGERING_CLOSE);
 }
 
 int main(int argc, char **argv)
