@@ -137,6 +137,9 @@ bool delivery_step(struct delivery *d, struct place limit, bool only_live)
 	struct mark mark = { .arrival = f.arrival, .records = f.records };
 
 	if (d->cursor) {
+		/* A sender names records by both tokens, and a later run would start from here. */
+		if (!d->sent.segment)
+			d->sent = scan_oldest(d->dir, NULL);
 		mark.stream = d->cursor->stream;
 		mark.from = place_token(d->sent);
 		mark.to = place_token(f.end);
