@@ -106,6 +106,48 @@ check 'of one request, only the 429 is sent again, and the 400 is kept with its 
 	esput "$U/mended" kept && [ "$(hits mended ._source.n)" = three ]
 '
 
+check 'a document that an ingest processor fails on is rejected, whatever the status' '
+	es PUT _ingest/pipeline/cut "{\"processors\":[{\"dissect\":{\"field\":\"message\",\"pattern\":\"%{a}=%{b}\"}}]}" &&
+	printf "%s\n" k=1 odd k=2 | esput --give-up 20s --pipeline cut "$U/cut" &&
+	[ "$(hits cut ._source.b | xargs)" = "1 2" ] && rejects | grep "status%20500.*	odd$"
+'
+
+# outlasts REASON CURE ARGUMENT...: esput meets REASON, and waits for the shell text CURE.
+outlasts() {
+	reason=$1 cure=$2
+	shift 2
+	: >err
+	spawn "echo 1 | esput $* 2>>err" && wait_until "grep \"$reason\" err" && eval "$cure" &&
+		wait "$pid" && ! rejects
+}
+
+shard_limit() {
+	es PUT _cluster/settings "{\"transient\":{\"cluster.max_shards_per_node\":$1}}"
+}
+
+check 'trouble that any record would meet is waited out; an index that one chose costs only it' '
+	es PUT shut && es POST shut/_close &&
+	outlasts closed "es POST shut/_open" "$U/shut" &&
+	es PUT shut/_settings "{\"blocks.write\":true}" &&
+	outlasts FORBIDDEN "es PUT shut/_settings {\\\"blocks.write\\\":false}" "$U/shut" &&
+	outlasts "pipeline with id" "es PUT _ingest/pipeline/late {\\\"processors\\\":[]}" --pipeline late "$U/shut" &&
+	count_is shut 3 &&
+	shard_limit 1 && outlasts "shards open" "shard_limit null" "$U/crowded" &&
+	es PUT shut1970 && es POST shut1970/_close &&
+	printf "@@timestamp=0\tlate\n" | esput --tz UTC -i "shut%Y" "$U" &&
+	printf "@@y=1970\tchosen\n" | esput -i "shut%{y}" "$U" &&
+	[ "$(rejects | grep closed | cut -f 2 | xargs)" = "late chosen" ]
+'
+
+check 'a silent server is reported, and the first batch of a new spool is not doubled' '
+	proxy hang && mkfifo feed && exec 3<>feed &&
+	spawn "spool queue <feed | esput $P/first 2>err" &&
+	wait_until "[ -e queue/cursors/default ]" && seq 5 >&3 &&
+	wait_until "[ \"\$(count first)\" -gt 0 ]" && wait_until "grep \"confirmed nothing\" err" &&
+	crash $pid &&
+	spool get --once queue | esput "$U/first" && count_is first 5
+'
+
 check 'lost, false and failed answers cost nothing and double nothing' '
 	proxy drop html short 503 full &&
 	yes same | head -n 10 >input &&

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/stats.h"
+#include "document.h"
 #include "text/json.h"
 
 /* Without this the answer is a third the size of the request. */
@@ -121,11 +122,62 @@ static char *describe(struct span error, long status)
 	return text.data;
 }
 
-static bool will_pass(int64_t status, const char *description)
+static bool mentions(struct span text, const char *sign)
 {
-	/* Elasticsearch 6 says 403 for a full disk, where later versions say 429. */
-	return status == 429 || status >= 500 ||
-	       (status == 403 && strstr(description, "read-only / allow delete"));
+	return memmem(text.data, text.len, sign, strlen(sign));
+}
+
+/* Of the errors that get status 500, those of a node or a shard rather than of a document. */
+static bool is_of_node(struct span type)
+{
+	static const char *const signs[] = {
+		"node_",  "transport", "shard",  "engine",  "translog",  "closed",
+		"i_o_",   "file_",     "lock_",  "timeout", "cancelled", "illegal_state",
+		"memory", "cluster",   "master", "corrupt", "replica",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (mentions(type, signs[i]))
+			return true;
+	return !type.len;
+}
+
+/*
+ * Whether a document that failed is worth sending again. The status alone does not tell: a full
+ * cluster gives 400, and an ingest processor gives 500 for a document that it will never take.
+ * A reason may go on to quote the document, so only its start is believed.
+ */
+static bool will_pass(const struct parcel_item *item, int64_t status, struct span error)
+{
+	struct span type = json_member(error, "type");
+	struct span reason = json_text(json_member(error, "reason"), &bulk.scratch);
+
+	if (status == 429 || status >= 500)
+		return status != 500 || is_of_node(type);
+	/* The first is how Elasticsearch 6 tells of a full disk. */
+	if ((status == 403 && mentions(reason, "read-only / allow delete")) ||
+	    span_starts(reason, SPAN("Validation Failed: 1: this action would add [")) ||
+	    span_starts(reason, SPAN("pipeline with id [")))
+		return true;
+
+	bool of_index = status == 401 || status == 403 || status == 404 ||
+	                mentions(type, "index_closed") || mentions(type, "invalid_index_name") ||
+	                span_starts(reason, SPAN("no write index is defined"));
+
+	/* An index that one record has chosen, or that a pipeline may have, must not stop the rest.
+	 */
+	return of_index && !bulk.options.pipeline && document_in_common_index(item->data);
+}
+
+/* A secret that is changed in its file takes over when the old one stops working. */
+static void reread_secret(void)
+{
+	char *secret = secret_file() ? http_read_secret(secret_file()) : NULL;
+
+	if (secret) {
+		free(bulk.secret);
+		bulk.secret = secret;
+	}
 }
 
 /* An item is {"ACTION": {"status": N, "error": ...}}. Returns the status, or 0. */
@@ -155,6 +207,7 @@ static void settle_items(struct parcel *p, struct span items, const char *node)
 	struct json_items each = json_items(items);
 	struct span item, action, outcome;
 	char *trouble = NULL;
+	bool refused = false;
 
 	for (size_t i = 0; json_next(&each, NULL, &item); i++) {
 		int64_t status = read_item(item, &action, &outcome);
@@ -166,30 +219,23 @@ static void settle_items(struct parcel *p, struct span items, const char *node)
 			continue;
 		}
 
-		char *why = describe(json_member(outcome, "error"), (long)status);
+		struct span error = json_member(outcome, "error");
+		char *why = describe(error, (long)status);
 
-		if (!will_pass(status, why))
+		refused |= status == 401 || status == 403;
+		if (!will_pass(&p->items[i], status, error))
 			sender_reject(&p->items[i], "%s", why);
 		else if (!trouble)
 			trouble = xstrdup(why);
 		free(why);
 	}
+	if (refused)
+		reread_secret();
 	if (trouble)
 		sender_failed(p, "%s did not take some documents: %s", node, trouble);
 	else
 		sender_done(p);
 	free(trouble);
-}
-
-/* A secret that is changed in its file takes over when the old one stops working. */
-static void reread_secret(void)
-{
-	char *secret = secret_file() ? http_read_secret(secret_file()) : NULL;
-
-	if (secret) {
-		free(bulk.secret);
-		bulk.secret = secret;
-	}
 }
 
 static void take_answer(struct worker *w, struct parcel *p)

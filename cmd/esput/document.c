@@ -15,7 +15,7 @@
 
 static struct {
 	struct template *index;
-	bool hidden_index;
+	bool hidden_index, by_header;
 	struct span id_header;
 	bool annotate;
 	struct buf name;
@@ -41,6 +41,7 @@ void document_init(const struct document_options *options)
 		          index, NOT_IN_INDEX);
 	doc.index = template_compile(index, "the index", quote_index, 0);
 	doc.hidden_index = *index == '.';
+	doc.by_header = strstr(index, "%{");
 	if (options->id_header)
 		doc.id_header = record_header_name(options->id_header);
 	doc.annotate = options->annotate;
@@ -59,6 +60,20 @@ static const char *name_index(struct record *rec, int64_t wall)
 	if (*doc.name.data == '.' && !doc.hidden_index)
 		return "a header may not choose a hidden or system index";
 	return NULL;
+}
+
+bool document_in_common_index(struct span packed)
+{
+	struct span line = packed, action;
+	struct record none = { 0 };
+
+	span_split(&packed, '\n', &line);
+
+	struct json_items members = json_items(line);
+
+	return !doc.by_header && !name_index(&none, clock_wall()) &&
+	       json_next(&members, NULL, &action) &&
+	       json_string_is(json_member(action, "_index"), buf_span(&doc.name));
 }
 
 /*

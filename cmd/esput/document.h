@@ -15,3 +15,6 @@ void document_init(const struct document_options *options);
 /* A sender's pack. */
 const char *document_pack(struct record *rec, const struct place *place, struct buf *out,
                           void *arg);
+
+/* Whether a packed record goes where any other of the present would, whatever its headers. */
+bool document_in_common_index(struct span packed);

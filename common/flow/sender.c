@@ -17,6 +17,9 @@
 /* How long the stages before have to empty themselves, once this one has given up. */
 #define LAST_WORDS (2 * SECOND)
 
+/* librdkafka retries some refusals, such as for too few replicas, for ever and without a word. */
+#define SILENCE (10 * SECOND)
+
 #define FORMAT_INTO(text, format)                                                                  \
 	do {                                                                                       \
 		va_list args;                                                                      \
@@ -437,6 +440,16 @@ static void give_up(struct waiter *w)
 	          stats->rejected - rejected);
 }
 
+static void mind_silence(struct waiter *w)
+{
+	if (!loop.out || loop.retry.failures || loop.trouble.failures)
+		return;
+	if (clock_now() < loop.stuck_since + SILENCE)
+		waiter_until(w, loop.stuck_since + SILENCE);
+	else
+		sender_trouble("the server has confirmed nothing for 10s");
+}
+
 /* False if it had to give up. */
 static bool send_all(struct waiter *w)
 {
@@ -453,6 +466,7 @@ static bool send_all(struct waiter *w)
 		int64_t last_try = NEVER;
 
 		send_parcels(can_read, w);
+		mind_silence(w);
 		stats->stalled = loop.oldest && (loop.retry.failures || loop.trouble.failures);
 		if (loop.oldest)
 			last_try = retry_give_up_at(s->give_up, loop.stuck_since,
