@@ -95,7 +95,7 @@ static bool to_wall(const struct tm *tm, int millis, int64_t *wall)
 
 	if (!tm->tm_mday || tm->tm_hour > 23 || tm->tm_min > 59 || tm->tm_sec > 60)
 		return false;
-	if (tm->tm_year > 10000 - 1900)
+	if (tm->tm_year < -1900 || tm->tm_year > 10000 - 1900)
 		return false; /* only %s gives such a year, whose milliseconds may overflow */
 	if (tm->tm_mday != day.tm_mday || tm->tm_mon != day.tm_mon || tm->tm_year != day.tm_year) {
 		day = (struct tm){ .tm_year = tm->tm_year,

@@ -92,6 +92,7 @@ void fuzz_segment(struct span input)
 	struct scan scan;
 
 	check_forged_frame(input);
+	remove_files("damaged/*");
 	file_add_version(&file, SPOOL_KIND, SPOOL_VERSION);
 	for (size_t i = 0; i < count; i++) {
 		frames[i] = (struct frame){ .records = 1, .token = token_of(fuzz_piece(&w)) };
