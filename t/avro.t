@@ -56,7 +56,7 @@ check 'a stalled call is closed' '
 check 'a call that is too big is split, and only the giant record is rejected' '
 	{ seq 50; head -c 300000 /dev/zero | tr "\0" x; echo; seq 51 100; } >input &&
 	serve recv-avro --max-size 100K && avroput $port <input 2>err2 && stop &&
-	seq 100 | cmp - out && [ "$(grep -c "too.*big.*xxx" "$XDG_STATE_HOME/penstock/avroput.rejects")" = 1 ]
+	seq 100 | cmp - out && [ "$(rejects_of avroput | grep -c "too.*big.*xxx")" = 1 ]
 '
 
 check 'TLS checks both sides, with deflate inside it or around it' '

@@ -32,10 +32,6 @@ proxy() {
 	wait_until "is_listening $port"
 }
 
-rejects() {
-	cat "$XDG_STATE_HOME/penstock/esput.rejects"
-}
-
 check 'a JSON object is the document, digit for digit, and anything else is wrapped' '
 	cat >input <<-"END" &&
 		{"id":"a","big":14943445328940974601,"p":1.10}
@@ -70,7 +66,7 @@ check 'bytes that are not UTF-8 are replaced and counted, or rejected whole' '
 	hits bytes "._source.message | @json" >actual &&
 	grep -Fx "\"a�b\"" actual && grep -Fx "\"中\"" actual && grep -F "nul\\u0000here" actual &&
 	count_is bytes 4 &&
-	sed -n 4p input >expect && rejects | cut -f 2 | cmp expect -
+	sed -n 4p input >expect && rejects_of esput | cut -f 2 | cmp expect -
 '
 
 check 'headers and event time name the index, and cannot name a hidden or a second one' '
@@ -82,7 +78,7 @@ check 'headers and event time name the index, and cannot name a hidden or a seco
 	esput -i "%{t}-named-%Y.%m.%d" --tz UTC "$U" input &&
 	printf "%s\n" a_b__c__-named-2017.05.10 giftrecord-named-2017.05.09 >expect &&
 	hits "*-named-*" ._index | diff expect - &&
-	rejects | grep "hidden.*	3$"
+	rejects_of esput | grep "hidden.*	3$"
 '
 
 check '--annotate fills a data stream, through a pipeline; --id replaces' '
@@ -102,7 +98,7 @@ check 'of one request, only the 429 is sent again, and the 400 is kept with its 
 	esput "$P/partial" input 2>err &&
 	[ "$(xargs <requests)" = "4 1" ] &&
 	[ "$(hits partial ._source.n | xargs)" = "1 2 4" ] &&
-	rejects >kept && grep "mapper_parsing_exception.*	{\"n\":\"three\"}$" kept &&
+	rejects_of esput >kept && grep "mapper_parsing_exception.*	{\"n\":\"three\"}$" kept &&
 	esput "$U/mended" kept && [ "$(hits mended ._source.n)" = three ]
 '
 
@@ -154,7 +150,7 @@ check 'lost, false and failed answers cost nothing and double nothing' '
 	esput "$P/faults" input 2>err &&
 	count_is faults 10 &&
 	[ "$(xargs <requests)" = "10 10 10 10 10 1" ] &&
-	! rejects
+	! rejects_of esput
 '
 
 check 'a request that is too large is halved, and only a record too large alone is rejected' '
@@ -162,7 +158,7 @@ check 'a request that is too large is halved, and only a record too large alone 
 	{ genlog 200 && genlog --first 200 --size 30000 1 && genlog --first 201 200; } >input &&
 	esput "$P/halved" input 2>err &&
 	hits halved ._source | tally --allow lost --allow disordered 401 && count_is halved 400 &&
-	sed -n 201p input >expect && rejects | grep 413 | cut -f 2 | cmp expect -
+	sed -n 201p input >expect && rejects_of esput | grep 413 | cut -f 2 | cmp expect -
 '
 
 check 'a server that demands a type gets one, and a node that is down is passed over' '
@@ -189,13 +185,11 @@ check 'secrets come from files, are read again when refused, and are never shown
 
 check 'HTTPS needs a trusted certificate' '
 	need openssl &&
-	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test \
-		-addext subjectAltName=IP:127.0.0.1 -keyout both.pem -out ca.pem &&
-	cat ca.pem >>both.pem &&
-	proxy --tls both.pem &&
+	certify ca && certify server ca &&
+	proxy --tls "$SCRATCH/server.pem" &&
 	spawn "echo 1 | esput https://127.0.0.1:$port/tls 2>err" &&
 	wait_until "grep -si certificate err" && crash $pid &&
-	echo 2 | esput --tls-ca ca.pem "https://127.0.0.1:$port/tls" &&
+	echo 2 | esput --tls-ca "$SCRATCH/ca.crt" "https://127.0.0.1:$port/tls" &&
 	[ "$(hits tls ._source.message)" = 2 ]
 '
 
@@ -204,7 +198,7 @@ check 'on giving up, records from a foreign writer are kept, and a spool keeps i
 	seq 1000 >input &&
 	status_is 75 esput --give-up 200ms "$down" <input 2>err &&
 	grep "cannot send to $down" err &&
-	rejects | cut -f 2 | cmp input - &&
+	rejects_of esput | cut -f 2 | cmp input - &&
 	spool put queue <input &&
 	{ spool get --once queue | status_is 75 esput --give-up 200ms "$down"; } &&
 	[ -z "$(find queue -name esput.rejects)" ] &&

@@ -6,18 +6,22 @@
 # shellcheck disable=SC2059
 gives() {
 	printf -- "$1" >input && printf -- "$2" >expect && shift 2 &&
-		status_is 0 "$@" <input >actual 2>err && diff -au expect actual
+		status_is 0 "$@" <input >actual 2>err || return
+	diff -au expect actual || fail "from: $*"
 }
 
-# refuses TEXT COMMAND...: COMMAND is a usage error whose message holds TEXT.
-refuses() {
-	refusal=$1 && shift
-	status_is 64 "$@" </dev/null 2>err && grep -F -- "$refusal" err
+# turns INPUT OUTPUT COMMAND...: the same, with a last newline added to each, unless OUTPUT is empty.
+turns() {
+	turns_from=$1 turns_to=$2 && shift 2 &&
+		gives "$turns_from\\n" "${turns_to:+$turns_to\\n}" "$@"
 }
 
-# rejects_of PROGRAM: what it rejected in a pipeline that has no home.
-rejects_of() {
-	cat "$XDG_STATE_HOME/penstock/$1.rejects"
+# nested DEPTH: prints a record with arrays that deep before its type.
+nested() {
+	printf '{"deep":'
+	head -c "$1" /dev/zero | tr '\0' '['
+	head -c "$1" /dev/zero | tr '\0' ']'
+	printf ',"type":"a_b"}\n'
 }
 
 # backlog_is N: the spool q has that many records to deliver.

@@ -61,18 +61,18 @@ check 'a finished input that is filed by the clock says so, unless a spool knew 
 	echo one | spool | hdfsput-route "out/%Y" 2>err && test ! -s err
 '
 
-refuses() {
-	text=$1
-	shift
-	status_is 64 hdfsput-route "$@" 2>err && grep -qF -- "$text" err
-}
-
 check 'mistakes on the command line are named' '
-	refuses HDFSPUT_DEST && refuses "%Q" out/%Q && refuses --prefix --prefix "%{" out &&
-	refuses webhdfs:// hdfs://127.0.0.1:8020/x && refuses --suffix --suffix a/b out &&
-	refuses "neither" "webhdfs://127.0.0.1:1/%H:%M" && refuses --compress -z lzo out &&
-	refuses --live --live 1 -z zstd out && refuses "time escape" --marker out &&
-	refuses --round --round 1.5s out && test ! -e out
+	refuses HDFSPUT_DEST hdfsput-route &&
+	refuses "%Q" hdfsput-route out/%Q &&
+	refuses --prefix hdfsput-route --prefix "%{" out &&
+	refuses webhdfs:// hdfsput-route hdfs://127.0.0.1:8020/x &&
+	refuses --suffix hdfsput-route --suffix a/b out &&
+	refuses "neither" hdfsput-route "webhdfs://127.0.0.1:1/%H:%M" &&
+	refuses --compress hdfsput-route -z lzo out &&
+	refuses --live hdfsput-route --live 1 -z zstd out &&
+	refuses "time escape" hdfsput-route --marker out &&
+	refuses --round hdfsput-route --round 1.5s out &&
+	test ! -e out
 '
 
 check 'files roll by count and by size, and their names sort in order' '

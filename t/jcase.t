@@ -1,7 +1,7 @@
 #!/bin/sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=t/json.sh
-. "$ROOT/t/json.sh"
+# shellcheck source=t/filters.sh
+. "$ROOT/t/filters.sh"
 need jcase
 
 # Each row is a value, and then what camel, pascal, snake, kebab and constant make of it.
@@ -41,14 +41,14 @@ check 'words split at separators and at changes of case' '
 	spells 4 snake toUnderlineCase && spells 5 kebab toKebabCase && spells 6 constant
 '
 
-# t VALUE: a record for gives.
+# t VALUE: a record for turns.
 t() {
 	printf '{"t":"%s"}' "$1"
 }
 
 check 'lower and upper keep the separators' '
-	gives "$(t Video_Info-É)" "$(t video_info-é)" jcase -f t -o lower &&
-	gives "$(t "videoInfo é")" "$(t "VIDEOINFO É")" jcase -f t -o upper
+	turns "$(t Video_Info-É)" "$(t video_info-é)" jcase -f t -o lower &&
+	turns "$(t "videoInfo é")" "$(t "VIDEOINFO É")" jcase -f t -o upper
 '
 
 # Each ~ is a string to rewrite, and each # one to leave.
@@ -56,7 +56,7 @@ check 'lower and upper keep the separators' '
 rewrites() {
 	record=$(printf %s "$1" | sed 's/#/"a_b"/g')
 	shift
-	gives "$(printf %s "$record" | sed 's/~/"a_b"/g')" \
+	turns "$(printf %s "$record" | sed 's/~/"a_b"/g')" \
 		"$(printf %s "$record" | sed 's/~/"aB"/g')" jcase -o camel "$@"
 }
 
@@ -94,7 +94,7 @@ unchanged() {
 		'{"type":null}' '{"type":["a_b"]}' '{}' '[1]' '{"type":"\203_a"}'; do
 		set -- "$1$record\n"
 	done
-	gives "$1$(t a_b)" "$1$(t a_b)" jcase -f type -o camel
+	turns "$1$(t a_b)" "$1$(t a_b)" jcase -f type -o camel
 }
 check 'a record with nothing to rewrite passes, and is counted' '
 	unchanged "" && said "12 in, 12 out, 4 not JSON, 4 with no such string, 1 not UTF-8, 1 failed"
@@ -119,7 +119,7 @@ check 'logs of every shape' '
 '
 
 check '--raw keeps a line from forging headers' '
-	gives "@@a=b\t$(t a_b)" "@@\t@@a=b\t$(t a_b)" jcase --raw -f t -o camel
+	turns "@@a=b\t$(t a_b)" "@@\t@@a=b\t$(t a_b)" jcase --raw -f t -o camel
 '
 
 check 'mistakes on the command line' '

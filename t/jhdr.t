@@ -1,14 +1,14 @@
 #!/bin/sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=t/json.sh
-. "$ROOT/t/json.sh"
+# shellcheck source=t/filters.sh
+. "$ROOT/t/filters.sh"
 need jhdr
 
 # sets BODY FIELD OPTION...
 sets() {
 	body=$1 field=$2
 	shift 2
-	gives "$body" "@@$field\t$body" jhdr "$@"
+	turns "$body" "@@$field\t$body" jhdr "$@"
 }
 
 values() {
@@ -23,12 +23,12 @@ check 'libjq gives the same' 'values "first(.v)"'
 
 several() {
 	sets '{"a":"x","c":3}' 'a=X c=3' -n a -n b -n c -n d '(.a | ascii_upcase), .b, .c' &&
-		gives '@@a=1 b=2\t{}' '@@a=2! b=2\t{}' jhdr -n a --arg x ! '$headers.b + $x'
+		turns '@@a=1 b=2\t{}' '@@a=2! b=2\t{}' jhdr -n a --arg x ! '$headers.b + $x'
 }
 check 'results go to the names in order, and replace older values' several
 
 lacking() {
-	gives '{}\n{"v":null}\ntext\n\n[1]' '@@\t{}\n@@\t{"v":null}\n@@\ttext\n@@\t\n@@\t[1]' jhdr -n h .v &&
+	turns '{}\n{"v":null}\ntext\n\n[1]' '@@\t{}\n@@\t{"v":null}\n@@\ttext\n@@\t\n@@\t[1]' jhdr -n h .v &&
 		said '5 in, 5 out, 1 not JSON, 2 with no value, 1 failed' &&
 		sets '{}' h=other -n h -d other .v && test ! -s err &&
 		sets '{"v":1}' '' -n h '.v | ascii_upcase' && said 'a record gives no value'

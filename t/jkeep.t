@@ -1,14 +1,14 @@
 #!/bin/sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=t/json.sh
-. "$ROOT/t/json.sh"
+# shellcheck source=t/filters.sh
+. "$ROOT/t/filters.sh"
 need jkeep
 
 objects() {
 	good='{}\n\357\273\277 { "a" : [1.10, "\326\320"] }\r\n@@k=v\t{"a":1}'
 	bad='[1]\n"s"\nnull\n\n{"a":1\n{"a":1}{}\n{a:1}\n{"a":01}\n{"a":nan}\n{"a":1,}\n{"a":"\t"}\n{"a":"\\x"}'
-	gives "$bad\n$good" "$good" jkeep && said '15 in, 3 out, 12 dropped, 11 not JSON objects' &&
-		gives "$good\n$bad" "$bad" jkeep -v
+	turns "$bad\n$good" "$good" jkeep && said '15 in, 3 out, 12 dropped, 11 not JSON objects' &&
+		turns "$good\n$bad" "$bad" jkeep -v
 }
 check 'with no expression, only valid JSON objects pass' objects
 
@@ -19,28 +19,28 @@ check 'files with no expression, nested 100,000 deep' '
 
 truth() {
 	yes='{"v":0}\n{"v":""}\n{ "v" : true }\r' no='{"v":false}\n{"v":null}\n{}\ntext'
-	gives "$yes\n$no" "$yes" jkeep "$1" && said '4 dropped, 1 not JSON' &&
-		gives "$yes\n$no" "$no" jkeep -v "$1"
+	turns "$yes\n$no" "$yes" jkeep "$1" && said '4 dropped, 1 not JSON' &&
+		turns "$yes\n$no" "$no" jkeep -v "$1"
 }
 check 'all but false and null is true' 'truth .v && truth "false, .v" && truth "select(.v)"'
 
 equal() {
 	yes='{"l":"é=="}\n{"l":"\\u00e9=="}' no='{"l":"é="}\n{"l":"é==="}\n{"l":1}\n{}'
-	gives "$yes\n$no" "$yes" jkeep "$1.l == \"é==\"$2" &&
-		gives "$yes\n$no" "$no" jkeep "$1.l!=\"\\u00e9==\"$2"
+	turns "$yes\n$no" "$yes" jkeep "$1.l == \"é==\"$2" &&
+		turns "$yes\n$no" "$no" jkeep "$1.l!=\"\\u00e9==\"$2"
 }
 check 'the scanner and libjq compare strings alike' 'equal "" "" && equal "(" ")"'
 
 tests() {
-	gives '{"id":14943445328940974601}\n{"id":14943445328940974602}' '{"id":14943445328940974602}' \
+	turns '{"id":14943445328940974601}\n{"id":14943445328940974602}' '{"id":14943445328940974602}' \
 		jkeep '.id == 14943445328940974602' &&
-		gives '@@h=a\tx\n@@h=b\ty' '@@h=b\ty' jkeep --text --arg h b '$headers.h == $h'
+		turns '@@h=a\tx\n@@h=b\ty' '@@h=b\ty' jkeep --text --arg h b '$headers.h == $h'
 }
 check 'long numbers, headers and variables' tests
 
 undecided() {
-	gives '{"m":"ab"}\n{"m":5}' '{"m":"ab"}' jkeep '.m | test("a")' && said '1 rejected' &&
-		test "$(rejected)" = '{"m":5}'
+	turns '{"m":"ab"}\n{"m":5}' '{"m":"ab"}' jkeep '.m | test("a")' && said '1 rejected' &&
+		test "$(rejects_of jkeep | cut -f 2-)" = '{"m":5}'
 }
 check 'a record on which the expression fails goes to the rejects' undecided
 

@@ -1,7 +1,7 @@
 #!/bin/sh
 . "$(dirname "$0")/lib.sh"
-# shellcheck source=t/json.sh
-. "$ROOT/t/json.sh"
+# shellcheck source=t/filters.sh
+. "$ROOT/t/filters.sh"
 need jsub
 
 # table: each line of stdin is INPUT => PROGRAM => OUTPUT. A and B are numbers with the same double.
@@ -9,7 +9,7 @@ table() {
 	sed 's/\bA\b/14943445328940974601/g; s/\bB\b/14943445328940974602/g' >rows
 	while read -r row; do
 		program=${row#* => }
-		gives "${row%% => *}" "${program#* => }" jsub -- "${program%% => *}" || return
+		turns "${row%% => *}" "${program#* => }" jsub -- "${program%% => *}" || return
 	done <rows
 }
 
@@ -66,24 +66,24 @@ like_jq() {
 check 'other results are the same as from jq' 'need jq && like_jq'
 
 results() {
-	gives '@@k=v\t{"i":[1,{"a":2}]}\n{"i":[]}\n{"i":[3]}' '@@k=v\t1\n@@k=v\t{"a":2}\n3' \
+	turns '@@k=v\t{"i":[1,{"a":2}]}\n{"i":[]}\n{"i":[3]}' '@@k=v\t1\n@@k=v\t{"a":2}\n3' \
 		jsub --verbose '.i[]' && said '3 in, 3 out, 1 dropped' &&
-		gives '{"p":{"n": 1.0}}\n{}' '{"n": 1.0}\nnull' jsub .p &&
-		gives '1\n2\n3' '1\n3' jsub 'if . == 2 then halt else . end'
+		turns '{"p":{"n": 1.0}}\n{}' '{"n": 1.0}\nnull' jsub .p &&
+		turns '1\n2\n3' '1\n3' jsub 'if . == 2 then halt else . end'
 }
 check 'none, one or many results, each with the headers' results
 
 variables() {
-	gives '@@host=a%%20b\t{}\n{}' '@@host=a%%20b\t{"h":"a b","e":"\\"x"}\n{"h":null,"e":"\\"x"}' \
+	turns '@@host=a%%20b\t{}\n{}' '@@host=a%%20b\t{"h":"a b","e":"\\"x"}\n{"h":null,"e":"\\"x"}' \
 		jsub --arg env '"x' '{h: $headers.host, e: $env}' &&
 		echo 'def twice: . * 2;' >lib.jq &&
-		gives '@@n=1\t2' '@@n=1\t[4,"1"]' jsub 'include "./lib"; [twice, $headers.n]'
+		turns '@@n=1\t2' '@@n=1\t[4,"1"]' jsub 'include "./lib"; [twice, $headers.n]'
 }
 check '$headers, --arg and modules' variables
 
 text() {
-	gives 'a "b"\t\341\r' '{"m":"a \\"b\\"\\t\341"}\r' jsub --text '{m: .}' &&
-		gives '{"m":"@@a=b\\tc"}' '@@\t@@a=b\tc' jsub -r .m &&
+	turns 'a "b"\t\341\r' '{"m":"a \\"b\\"\\t\341"}\r' jsub --text '{m: .}' &&
+		turns '{"m":"@@a=b\\tc"}' '@@\t@@a=b\tc' jsub -r .m &&
 		printf '%s\n' '"a\nb"' | jsub -r . >two-lines &&
 		test "$(wc -l <two-lines)" = 1 &&
 		test "$(jsub --text 'explode' two-lines | cut -f 2)" = '[97,10,98]'
@@ -91,60 +91,60 @@ text() {
 check 'plain text in and out, with no forged header or split record' text
 
 failures() {
-	gives '[1]\n[2,"x"]\n{"cut\n\n[3]' '2\n\n4' jsub '.[] + 1' && said '2 rejected' &&
-		gives '["x"]\n[65]' '"A"' jsub implode &&
-		gives '5' '' jsub .a && gives '6' '' jsub '"why" | halt_error' &&
-		gives '7' '' jsub input &&
+	turns '[1]\n[2,"x"]\n{"cut\n\n[3]' '2\n\n4' jsub '.[] + 1' && said '2 rejected' &&
+		turns '["x"]\n[65]' '"A"' jsub implode &&
+		turns '5' '' jsub .a && turns '6' '' jsub '"why" | halt_error' &&
+		turns '7' '' jsub input &&
 		printf '%s\n' '5' '6' '7' '["x"]' '[2,"x"]' '{"cut' >expect &&
-		rejected | sort | diff -u expect -
+		rejects_of jsub | cut -f 2- | sort | diff -u expect -
 }
 check 'a record that fails goes whole to the rejects, with none of its results' failures
 
 # Code in a module gets no prelude, so on libjq 1.6 this one aborts, leaking a little.
 hazards() {
-	gives '1494344570123456789\n0' '"1970-01-01T00:00:00Z"' jsub todate && said '1 rejected' &&
-		gives '["abab",""]\n["abab","b"]' '[[],null,null]\n[[1,3],1,3]' \
+	turns '1494344570123456789\n0' '"1970-01-01T00:00:00Z"' jsub todate && said '1 rejected' &&
+		turns '["abab",""]\n["abab","b"]' '[[],null,null]\n[[1,3],1,3]' \
 			jsub '. as [$s, $t] | $s | [indices($t), index($t), rindex($t)]' &&
 		echo 'def word: implode;' >lib.jq &&
-		gives '[["x"]]\n[[65]]\n[[66],["y"]]\n[[67]]' '["A"]\n["C"]' \
+		turns '[["x"]]\n[[65]]\n[[66],["y"]]\n[[67]]' '["A"]\n["C"]' \
 			env ASAN_OPTIONS="$ASAN_OPTIONS:detect_leaks=0" jsub 'include "./lib"; map(word)' &&
 		said '2 rejected'
 }
 check 'data that libjq cannot bear costs one record' hazards
 
 halting() {
-	gives '1\n2\n3\n4\n5\n6' '"why!"\n"why!"\n"why!"\n"why!"\n"why!"' env MALLOC_PERTURB_=65 \
+	turns '1\n2\n3\n4\n5\n6' '"why!"\n"why!"\n"why!"\n"why!"\n"why!"' env MALLOC_PERTURB_=65 \
 		jsub '"why" as $w | if . == 2 then $w | halt_error else $w + "!" end' &&
-		gives '{}\n{"ok":1}' 1 jsub '.ok // error(.why)' && said '1 rejected' &&
+		turns '{}\n{"ok":1}' 1 jsub '.ok // error(.why)' && said '1 rejected' &&
 		echo '[-1e30,-1] [7,4]' | tr ' ' '\n' | jsub '.[0] % .[1]' >actual &&
 		test "$(tail -n 1 actual)" = 3
 }
 check 'halt_error, a null error and an overflow spare the records that follow' halting
 
 empty_matches() {
-	gives '"a1 b22"\n"é1 中22"\n""' '"a b"\n"é 中"\n""' jsub 'gsub("[0-9]*"; "")' &&
-		gives '"aab"\n"aaé"' '"ab"\n"aé"' jsub 'gsub("^a"; "")' &&
-		gives '"é 12 中 3"' '["12","3"]' jsub '[scan("[0-9]*") | select(. != "")]' &&
-		gives '"aXbX"\n"éX中X"' '["a","Xb","X"]\n["é","X中","X"]' jsub '[splits("(?=X)")]' &&
-		gives '"é=1,B=2"' '"1:é,2:B"' jsub 'gsub("(?<k>[éb]) = (?<v>.) # a pair"; "\(.v):\(.k)"; "xi")' &&
-		gives '"中a é"' '"|中a| |é|"' jsub 'gsub("\\b"; "|")' &&
-		gives 12000 '[12000,12002]' jsub '"é" * . + "a,a" | [match("a"; "g").offset]'
+	turns '"a1 b22"\n"é1 中22"\n""' '"a b"\n"é 中"\n""' jsub 'gsub("[0-9]*"; "")' &&
+		turns '"aab"\n"aaé"' '"ab"\n"aé"' jsub 'gsub("^a"; "")' &&
+		turns '"é 12 中 3"' '["12","3"]' jsub '[scan("[0-9]*") | select(. != "")]' &&
+		turns '"aXbX"\n"éX中X"' '["a","Xb","X"]\n["é","X中","X"]' jsub '[splits("(?=X)")]' &&
+		turns '"é=1,B=2"' '"1:é,2:B"' jsub 'gsub("(?<k>[éb]) = (?<v>.) # a pair"; "\(.v):\(.k)"; "xi")' &&
+		turns '"中a é"' '"|中a| |é|"' jsub 'gsub("\\b"; "|")' &&
+		turns 12000 '[12000,12002]' jsub '"é" * . + "a,a" | [match("a"; "g").offset]'
 }
 check 'a regex may match nothing, or be anchored, in any text' empty_matches
 
 long_ids() {
 	a=14943445328940974601 b=14943445328940974602
-	gives "[$b,$a,$b]" "[$a,$b]\n[$a,$b,$b]\n$a\n$b\n1\n[$a]\n[false,true,false]" \
+	turns "[$b,$a,$b]" "[$a,$b]\n[$a,$b,$b]\n$a\n$b\n1\n[$a]\n[false,true,false]" \
 		jsub "unique, sort, min, max, index($a), . - [$b], map(IN($a, 5))" &&
-		gives "[-$a,null,-$b,\"x\",1]" "[null,-$b,-$a,1,\"x\"]" jsub sort &&
-		gives "[{\"i\":$b,\"k\":1},{\"i\":$a,\"k\":2}]" '[[2],[1]]\nfalse\ntrue' \
+		turns "[-$a,null,-$b,\"x\",1]" "[null,-$b,-$a,1,\"x\"]" jsub sort &&
+		turns "[{\"i\":$b,\"k\":1},{\"i\":$a,\"k\":2}]" '[[2],[1]]\nfalse\ntrue' \
 			jsub '(group_by(.i) | map(map(.k))), [.[0].i] == [.[1].i], .[1] < .[0]'
 }
 check 'long ids that share a double are sorted, grouped and found apart' long_ids
 
 many() {
 	echo 3000 | jsub 'range(.) | "x" * 2000' >many && test "$(wc -l <many)" = 3000 &&
-		gives 3000 '' jsub '(range(.) | "x" * 2000), error("late")' && said '1 rejected'
+		turns 3000 '' jsub '(range(.) | "x" * 2000), error("late")' && said '1 rejected'
 }
 check 'more results than are held in memory' many
 

@@ -131,6 +131,28 @@ status_is() {
 	[ "$t_got" = "$t_want" ] || fail "exit status $t_got, not $t_want: $*"
 }
 
+# said TEXT: the file "err" holds TEXT.
+said() {
+	grep -aqF -- "$1" err || fail "stderr lacks: $1"
+}
+
+# fails_with N TEXT COMMAND...: COMMAND, given no input, exits with N and says TEXT.
+fails_with() {
+	t_status_wanted=$1 t_text=$2
+	shift 2
+	status_is "$t_status_wanted" "$@" </dev/null 2>err && said "$t_text"
+}
+
+# refuses TEXT COMMAND...: the same for a usage error.
+refuses() {
+	fails_with 64 "$@"
+}
+
+# rejects_of PROGRAM: prints what it rejected in a pipeline that has no home.
+rejects_of() {
+	cat "$XDG_STATE_HOME/penstock/$1.rejects"
+}
+
 # wait_until CONDITION [SECONDS]: polls until the shell text CONDITION is true.
 wait_until() {
 	t_deadline=$(($(date +%s) + ${2:-${WAIT_LIMIT:-30}}))
@@ -202,6 +224,19 @@ free_port() {
 is_listening() {
 	grep -Eqs "^ *[0-9]+: [0-9A-F]+:$(printf %04X "$1") 0+:0000 " \
 		/proc/net/tcp /proc/net/tcp6 /proc/net/udp /proc/net/udp6
+}
+
+# certify NAME [ISSUER]: makes $SCRATCH/NAME.pem, with its key, for localhost; or an authority.
+certify() {
+	(
+		cd "$SCRATCH" &&
+			openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes \
+				-subj "/CN=$1" -days 2 -keyout "$1.key" -out "$1.crt" \
+				${2:+-CA "$2.crt" -CAkey "$2.key"} \
+				${2:+-addext subjectAltName=DNS:localhost,IP:127.0.0.1} \
+				${2:+-addext basicConstraints=CA:FALSE} 2>/dev/null &&
+			cat "$1.crt" "$1.key" >"$1.pem"
+	)
 }
 
 t_run_case() {

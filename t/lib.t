@@ -4,7 +4,7 @@
 
 # inner: runs the test file on stdin, with its TAP in "out" and the rest in "err".
 inner() {
-	mkdir t &&
+	mkdir t && ln -s "$ROOT/t/rigs" t && ln -s "$ROOT/scripts" . &&
 		{ echo ". '$ROOT/t/lib.sh'" && cat && echo finish; } >t/inner.t &&
 		sh t/inner.t >out 2>err
 }

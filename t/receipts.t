@@ -113,14 +113,14 @@ check 'a signal to the last stage stops them all cleanly, up to a foreign writer
 	spawn "{ rxkeep . <in; echo \$? >a; } | { spool q; echo \$? >b; } | sh -c \"echo \\\$\\\$ >last; exec spool put r\"" &&
 	exec 3>in && printf "whole\nhalf" >&3 && wait_until "test -n \"\$(spool cat r)\"" &&
 	kill "$(cat last)" && wait $pid && test "$(cat a b | xargs)" = "0 0" &&
-	test "$(spool cat r)" = whole && test "$(cut -f 2 "$XDG_STATE_HOME/penstock/rxkeep.rejects")" = half
+	test "$(spool cat r)" = whole && test "$(rejects_of rxkeep | cut -f 2)" = half
 '
 
 check 'a line over 64 MiB goes whole to the rejects, and those around it arrive' '
 	{ echo before && head -c 67108865 /dev/zero | tr "\0" x && printf "\nafter\n"; } |
 		spool q >actual 2>err &&
 	test "$(xargs <actual)" = "before after" && grep "1 rejected" err &&
-	test "$(cut -f 2 "$XDG_STATE_HOME/penstock/spool.rejects" | wc -c)" = 67108866
+	test "$(rejects_of spool | cut -f 2 | wc -c)" = 67108866
 '
 
 check 'a line of exactly 64 MiB passes' '

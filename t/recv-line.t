@@ -41,7 +41,7 @@ check 'a giant line fails, is kept in the rejects, and costs no memory or neighb
 	{ echo before; head -c 100000000 /dev/zero; printf "\nafter\n"; } | send >replies &&
 	holds replies "OK\nFAILED: the line is over 1048576 bytes\nOK\n" &&
 	holds out "before\nafter\n" && peak_below 32 $pid && stop &&
-	[ "$(tr -dc "\000" <"$XDG_STATE_HOME/penstock/recv-line.rejects" | wc -c)" = 100000000 ]
+	[ "$(rejects_of recv-line | tr -dc "\000" | wc -c)" = 100000000 ]
 '
 
 check 'the limit on a line is exact' '
@@ -55,7 +55,7 @@ check 'a stalled sender holds nobody up, and is closed with its fragment kept' '
 	spawn "printf fragm | nc 127.0.0.1 $port" &&
 	echo other | send && wait $pid && stop $receiver &&
 	holds out "other\n" && grep "left unfinished.*--idle" err &&
-	grep "fragm$" "$XDG_STATE_HOME/penstock/recv-line.rejects"
+	rejects_of recv-line | grep "fragm$"
 '
 
 check 'a slow reader pushes back, and then gets everything in order' '

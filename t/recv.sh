@@ -39,19 +39,6 @@ peak_below() {
 	[ "$peak" -lt "$1" ] || fail "it took $peak MiB"
 }
 
-# certify NAME [ISSUER]: makes $SCRATCH/NAME.pem, with its key, for localhost; or an authority.
-certify() {
-	(
-		cd "$SCRATCH" &&
-			openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes \
-				-subj "/CN=$1" -days 2 -keyout "$1.key" -out "$1.crt" \
-				${2:+-CA "$2.crt" -CAkey "$2.key"} \
-				${2:+-addext subjectAltName=DNS:localhost,IP:127.0.0.1} \
-				${2:+-addext basicConstraints=CA:FALSE} 2>/dev/null &&
-			cat "$1.crt" "$1.key" >"$1.pem"
-	)
-}
-
 certify_all() {
 	certify ca && certify other-ca && certify server ca && certify client ca &&
 		certify stranger other-ca

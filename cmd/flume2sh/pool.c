@@ -63,13 +63,6 @@ bool text_starts(const char *text, const char *prefix)
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
-bool text_ends(const char *text, const char *suffix)
-{
-	size_t len = strlen(text), tail = strlen(suffix);
-
-	return len >= tail && text_is(text + len - tail, suffix);
-}
-
 bool text_among(const char *text, const char *patterns)
 {
 	for (struct span rest = span_of(patterns), one; span_split(&rest, ' ', &one);) {

@@ -23,7 +23,6 @@ const char *text_take(struct buf *b);
 
 bool text_is(const char *text, const char *other);
 bool text_starts(const char *text, const char *prefix);
-bool text_ends(const char *text, const char *suffix);
 
 /* Whether text matches one of the fnmatch patterns, which spaces separate. */
 bool text_among(const char *text, const char *patterns);

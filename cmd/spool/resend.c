@@ -29,13 +29,6 @@ struct resend {
 	struct buf out;
 };
 
-static bool ends_with(const char *text, const char *suffix)
-{
-	size_t len = strlen(text);
-
-	return len >= strlen(suffix) && !strcmp(text + len - strlen(suffix), suffix);
-}
-
 static void send_lines(struct resend *r, struct span lines)
 {
 	struct mark mark = { 0 };
@@ -84,7 +77,7 @@ static bool send_file(struct resend *r, int fd, const char *path)
 
 static bool handle_file(struct resend *r, const char *found)
 {
-	char *path = r->resends && !ends_with(found, SENDING)
+	char *path = r->resends && !text_ends(found, SENDING)
 	                     ? xprintf("%s.%016" PRIx64 SENDING, found, random_id())
 	                     : xstrdup(found);
 	int fd = open(found, O_RDONLY | O_CLOEXEC);
@@ -125,8 +118,8 @@ int run_rejects(const struct options *o)
 			die(STATUS_NO_INPUT, "cannot read '%s': %s", e->fts_path,
 			    strerror(e->fts_errno));
 		if (e->fts_info == FTS_F &&
-		    (ends_with(e->fts_name, REJECTS_SUFFIX) ||
-		     (strstr(e->fts_name, REJECTS_SUFFIX) && ends_with(e->fts_name, SENDING))))
+		    (text_ends(e->fts_name, REJECTS_SUFFIX) ||
+		     (strstr(e->fts_name, REJECTS_SUFFIX) && text_ends(e->fts_name, SENDING))))
 			queue_push(&paths, &(char *){ xstrdup(e->fts_path) });
 	}
 	fts_close(walk);

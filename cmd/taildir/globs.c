@@ -171,10 +171,7 @@ static bool is_own(const char *path)
 
 bool globs_excluded(const char *path)
 {
-	size_t len = strlen(path);
-
-	if (settings.suffix && len > strlen(settings.suffix) &&
-	    !strcmp(path + len - strlen(settings.suffix), settings.suffix))
+	if (settings.suffix && text_ends(path, settings.suffix))
 		return true;
 	MAP_EACH(e, &exclusions) {
 		const char *subject = strchr(e->key.data, '/') ? path + 1 : name_base(path);

@@ -52,6 +52,13 @@ static inline bool span_starts(struct span s, struct span prefix)
 	return s.len >= prefix.len && (!prefix.len || !memcmp(s.data, prefix.data, prefix.len));
 }
 
+static inline bool text_ends(const char *text, const char *suffix)
+{
+	size_t len = strlen(text), tail = strlen(suffix);
+
+	return len >= tail && !strcmp(text + len - tail, suffix);
+}
+
 static inline bool span_equal(struct span a, struct span b)
 {
 	return a.len == b.len && span_starts(a, b);

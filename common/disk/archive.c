@@ -21,16 +21,9 @@ struct archive {
 	const char *error;
 };
 
-static bool ends_with(const char *path, const char *suffix)
-{
-	const char *dot = strrchr(path, '.');
-
-	return dot && !strcmp(dot, suffix);
-}
-
 bool archive_is_packed(const char *path)
 {
-	return ends_with(path, ".gz") || ends_with(path, ".zst");
+	return text_ends(path, ".gz") || text_ends(path, ".zst");
 }
 
 struct archive *archive_open(int fd, const char *path)
@@ -39,10 +32,10 @@ struct archive *archive_open(int fd, const char *path)
 	bool failed = false;
 
 	a->fd = fd;
-	if (ends_with(path, ".gz")) {
+	if (text_ends(path, ".gz")) {
 		a->gzip = xalloc(sizeof(*a->gzip));
 		failed = inflateInit2(a->gzip, GZIP_ONLY) != Z_OK;
-	} else if (ends_with(path, ".zst")) {
+	} else if (text_ends(path, ".zst")) {
 		a->zstd = ZSTD_createDStream();
 		failed = !a->zstd;
 	}

@@ -213,18 +213,13 @@ void peer_hold(struct peer *p, size_t bytes)
 {
 	held += bytes - p->held;
 	p->held = bytes;
-	if (peers_are_heavy())
+	if (held > HELD_MAX)
 		server_wake();
-}
-
-bool peers_are_heavy(void)
-{
-	return held > HELD_MAX;
 }
 
 void peers_shed(void)
 {
-	while (peers_are_heavy()) {
+	while (held > HELD_MAX) {
 		struct peer *p, *largest = TAILQ_FIRST(&peers);
 
 		TAILQ_FOREACH(p, &peers, all)

@@ -5,8 +5,7 @@
 
 void peers_open(void);
 
-/* Whether the peers hold so much that peers_shed has work. */
-bool peers_are_heavy(void);
+/* Drops those that hold most, until all together hold no more than the limit. */
 void peers_shed(void);
 
 /* Drops those that have been silent too long. Call it about once a second. */

@@ -1,7 +1,6 @@
 #include "text/properties.h"
 
-#include <ctype.h>
-#include <stdlib.h>
+#include "text/json.h"
 
 static bool is_blank(char c)
 {
@@ -50,48 +49,6 @@ static bool join_lines(struct properties *p, unsigned *first)
 	return p->joined.len > 0;
 }
 
-/* The value of the \uXXXX at the start of s, or -1. */
-static long code_unit(struct span s)
-{
-	char digits[5] = "";
-
-	if (s.len < 6 || !span_starts(s, SPAN("\\u")))
-		return -1;
-	for (int i = 0; i < 4; i++) {
-		digits[i] = s.data[2 + i];
-		if (!isxdigit((unsigned char)digits[i]))
-			return -1;
-	}
-	return strtol(digits, NULL, 16);
-}
-
-static void add_utf8(struct buf *out, long code)
-{
-	int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-
-	buf_add_byte(out, (char)((more ? 0xff80 >> more : 0) | code >> 6 * more));
-	while (more--)
-		buf_add_byte(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
-}
-
-/* Decodes the \u escape, or the surrogate pair, that starts s. Returns its length, or 0. */
-static size_t add_unicode(struct buf *out, struct span s)
-{
-	long high = code_unit(s);
-
-	if (high < 0)
-		return 0;
-
-	long low = code_unit(span_skip(s, 6));
-	bool pair = (high & 0xfc00) == 0xd800 && (low & 0xfc00) == 0xdc00;
-
-	if (pair)
-		add_utf8(out, 0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff));
-	else
-		add_utf8(out, (high & 0xf800) == 0xd800 ? 0xfffd : high);
-	return pair ? 12 : 6;
-}
-
 static bool unescape(struct span s, struct buf *out, char *stray)
 {
 	out->len = 0;
@@ -101,9 +58,14 @@ static bool unescape(struct span s, struct buf *out, char *stray)
 		char c = s.data[used - 1];
 
 		if (used == 2 && c == 'u') {
-			used = add_unicode(out, s);
-			if (!used)
+			/* Java's \u is JSON's, surrogate pairs included. */
+			char bytes[4];
+			size_t len = json_unescape(&s, bytes);
+
+			if (!len)
 				return false;
+			buf_add(out, bytes, len);
+			used = 0;
 			continue;
 		}
 		if (used == 2 && c && strchr("tnrf", c))
