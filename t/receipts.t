@@ -54,6 +54,13 @@ check 'a second source on the same pipe is refused, and moves nothing' '
 	status_is 64 spool get --once b >&3 2>err && grep "same pipe" err && test "$(undelivered b)" = 1
 '
 
+check 'a reader in another network namespace refuses, and nothing moves' '
+	unshare -rn true 2>/dev/null || CI="" skip_all "this user cannot make a network namespace"
+	seq 5 | spool put a &&
+	{ spool get --once a; echo $? >status; } | status_is 64 unshare -rn spool put b 2>err &&
+	grep "network namespace" err && test "$(cat status)" != 0 && test "$(undelivered a)" = 5
+'
+
 check 'a foreign writer among the marks is fatal before anything is stored' '
 	echo 1 | spool put a && mkfifo fifo &&
 	spawn "exec spool put r <fifo 2>err" && reader=$pid && exec 3>fifo &&

@@ -347,6 +347,10 @@ static enum inlet_event step_plain(struct inlet *in, size_t ready, struct batch 
 	/* A writer sets the bit before it greets, and waits for the pipe to be empty before both.
 	 */
 	if (ready && !link_connected(&f->link) && link_has_bit(&f->link, PIPE_HAS_MARKS)) {
+		/* If its bytes were read, it would take them for delivered to a foreign reader. */
+		if (link_is_claimed(&f->link))
+			die(STATUS_USAGE, "the stage before this one cannot be met; run the whole "
+			                  "pipeline in one network namespace");
 		writer_died(in);
 		return AGAIN;
 	}

@@ -122,6 +122,8 @@ static void hang_up(struct link *l)
 
 void link_close(struct link *l)
 {
+	if (l->claim >= 0)
+		fcntl(l->pipe, F_SETLK, &(struct flock){ .l_type = F_UNLCK });
 	hang_up(l);
 	io_close(&l->claim);
 }
@@ -255,7 +257,19 @@ bool link_claim(struct link *l)
 	struct address a = address_of(l, "/marks");
 
 	l->claim = new_socket();
-	return bind(l->claim, (struct sockaddr *)&a.un, a.len) == 0;
+	if (bind(l->claim, (struct sockaddr *)&a.un, a.len) < 0)
+		return false;
+
+	/* Unlike the sockets, a lock is seen from every network namespace. */
+	return fcntl(l->pipe, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0 ||
+	       (errno != EAGAIN && errno != EACCES);
+}
+
+bool link_is_claimed(const struct link *l)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+
+	return fcntl(l->pipe, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 bool link_has_bit(const struct link *l, mode_t bit)

@@ -77,6 +77,9 @@ void link_watch(const struct link *l, struct waiter *w);
 /* Claims the sole right to send marks on the pipe, until link_close. */
 bool link_claim(struct link *l);
 
+/* Whether a living writer has that right, even one that cannot be met. */
+bool link_is_claimed(const struct link *l);
+
 bool link_has_bit(const struct link *l, mode_t bit);
 void link_set_bit(const struct link *l, mode_t bit, bool on);
 
