@@ -1,6 +1,14 @@
 #include "cache.h"
 
-#define MOST_SPARES 8
+#define SIZE_PER_MILLISECOND (3 * MIB)
+#define LARGEST_SIZE (20 * MIB)
+
+void cache_fit(struct cache *c, int64_t sync_time)
+{
+	size_t wanted = (size_t)sync_time * SIZE_PER_MILLISECOND;
+
+	c->limit = wanted < CACHE_SIZE ? CACHE_SIZE : wanted < LARGEST_SIZE ? wanted : LARGEST_SIZE;
+}
 
 void cache_put(struct cache *c, struct place end, struct buf *lines)
 {
@@ -26,7 +34,8 @@ void cache_put(struct cache *c, struct place end, struct buf *lines)
 static void keep_spare(struct cache *c, struct buf *b)
 {
 	buf_clear(b);
-	if (b->cap >= BATCH_SIZE / 2 && queue_count(&c->spares) < MOST_SPARES)
+	if (b->cap >= BATCH_SIZE / 2 &&
+	    c->size + (queue_count(&c->spares) + 1) * b->cap <= c->limit)
 		queue_push(&c->spares, b);
 	else
 		buf_free(b);

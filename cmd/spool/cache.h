@@ -7,7 +7,7 @@
 #include "base/queue.h"
 #include "frame.h"
 
-#define CACHE_SIZE (6 * MIB)
+#define CACHE_SIZE (4 * MIB)
 
 struct cached {
 	struct place end;
@@ -16,15 +16,18 @@ struct cached {
 
 struct cache {
 	struct queue batches, spares;
-	size_t size;
+	size_t size, limit;
 };
 
-#define CACHE_INIT ((struct cache){ QUEUE_OF(struct cached), QUEUE_OF(struct buf), 0 })
+#define CACHE_INIT ((struct cache){ QUEUE_OF(struct cached), QUEUE_OF(struct buf), 0, CACHE_SIZE })
 
 static inline bool cache_is_full(const struct cache *c)
 {
-	return c->size >= CACHE_SIZE;
+	return c->size >= c->limit;
 }
+
+/* Batches wait here for their sync, so a slow disk needs more room to keep the stages busy. */
+void cache_fit(struct cache *c, int64_t sync_time);
 
 /* Takes the lines, unless the cache is full. Either way the buffer is left empty. */
 void cache_put(struct cache *c, struct place end, struct buf *lines);

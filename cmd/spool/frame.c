@@ -8,7 +8,7 @@
 #define MAGIC "\xf7PSF"
 
 /* Compression is the pipeline's largest cost, and at this level logs still shrink severalfold. */
-#define LEVEL (-5)
+#define LEVEL (-11)
 
 struct token place_token(struct place p)
 {

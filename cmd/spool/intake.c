@@ -132,7 +132,7 @@ static bool sync_is_urgent(const struct intake *i)
 	const struct tail *t = i->tail;
 
 	return i->ended || !i->reading || inlet_awaited(i->inlet) ||
-	       (i->cache && t->end.bytes - t->durable.bytes >= CACHE_SIZE / 3);
+	       (i->cache && t->end.bytes - t->durable.bytes >= CACHE_SIZE / 4);
 }
 
 static void commit(struct intake *i)
@@ -141,6 +141,8 @@ static void commit(struct intake *i)
 	uint64_t seq = 0;
 
 	tail_pump(i->tail);
+	if (i->cache)
+		cache_fit(i->cache, i->tail->quickest_sync);
 	while ((oldest = queue_at(&i->owed, 0)) && !place_before(i->tail->durable, oldest->end)) {
 		seq = oldest->seq;
 		queue_pop(&i->owed, NULL);

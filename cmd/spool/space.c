@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "cursor.h"
 
-#define LARGEST_SEGMENT (16 * MIB)
+#define LARGEST_SEGMENT (32 * MIB)
 #define LARGEST_MARGIN (256 * MIB)
 #define LOOK_WHEN_FULL 100
 

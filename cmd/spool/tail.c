@@ -138,6 +138,8 @@ static void finish_sync(struct tail *t, bool wait)
 {
 	if (!tail_syncing(t) || !syncer_done(t->syncer, wait))
 		return;
+	if (!t->quickest_sync || clock_now() - t->sync_began < t->quickest_sync)
+		t->quickest_sync = clock_now() - t->sync_began + 1;
 	t->durable = t->syncing;
 	t->syncing = (struct place){ 0 };
 }
@@ -320,6 +322,7 @@ void tail_start_sync(struct tail *t)
 	if (!t->syncer)
 		t->syncer = syncer_open();
 	t->syncing = t->end;
+	t->sync_began = clock_now();
 	syncer_start(t->syncer, t->segment.fd, t->segment.path);
 }
 

@@ -16,10 +16,11 @@
 struct tail {
 	char *dir;
 	struct place end, durable;
-	struct place head; /* of the newest segment */
-	int64_t begun;     /* when that segment took its first record, or 0 */
-	uint64_t debris;   /* bytes after the end, which a writer would cut off */
-	bool damaged;      /* it has damage, so no token is trusted until the next one is begun */
+	struct place head;     /* of the newest segment */
+	int64_t begun;         /* when that segment took its first record, or 0 */
+	int64_t quickest_sync; /* of those in the background, or 0 */
+	uint64_t debris;       /* bytes after the end, which a writer would cut off */
+	bool damaged; /* it has damage, so no token is trusted until the next one is begun */
 
 	/* The rest is private. */
 	bool writing;
@@ -31,6 +32,7 @@ struct tail {
 	struct buf packed;
 	struct syncer *syncer;
 	struct place syncing;
+	int64_t sync_began;
 	bool unsealed;
 };
 

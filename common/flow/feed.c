@@ -10,7 +10,7 @@
 #include "disk/archive.h"
 #include "flow/misfit.h"
 
-#define LONGEST_PACE 48
+#define LONGEST_PACE 80
 
 static bool is_stdin(const char *name)
 {
@@ -136,18 +136,20 @@ bool feed_finite(const struct feed *f)
 
 void feed_pace(struct feed *f, size_t ready, size_t records)
 {
-	if (ready >= f->link.capacity / 4)
+	if (ready >= f->link.capacity / 2)
 		f->pace /= 2;
 	else if (records < 2) /* the writer may be waiting for each answer */
 		f->pace = 1;
-	else if (ready < f->link.capacity / 8 && f->pace < LONGEST_PACE)
+	else if (ready < f->link.capacity / 4)
 		f->pace += f->pace / 2 + 1;
+	if (f->pace > LONGEST_PACE)
+		f->pace = LONGEST_PACE;
 	f->next_read = f->pace && ready <= BATCH_SIZE ? clock_now() + f->pace : 0;
 }
 
 bool feed_resting(struct feed *f, size_t ready)
 {
-	if (f->next_read && !f->hung_up && ready < f->link.capacity / 4 &&
+	if (f->next_read && !f->hung_up && ready < f->link.capacity / 2 &&
 	    clock_now() < f->next_read)
 		return true;
 	if (f->next_read && !ready)
