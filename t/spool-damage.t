@@ -61,10 +61,10 @@ check 'a segment of another version is refused untouched' '
 '
 
 check 'a missing segment is reported, and the rest is delivered' '
-	genlog 5000 >log && spool put --max-size 0 q </dev/null &&
-	spool put --max-size 400K q log && set -- q/*.seg && rm $2 &&
+	genlog 10000 >log &&
+	spool put --max-size 2M q log && set -- q/*.seg && rm $2 &&
 	spool get --once q >actual 2>err && lost=$(sed -n "s/^spool: \([0-9]*\) records are lost.*/\1/p" err) &&
-	test $(($(wc -l <actual) + lost)) = 5000
+	test $(($(wc -l <actual) + lost)) = 10000
 '
 
 check 'a lost or ruined cursor repeats nothing to a reader that holds its token, or else repeats' '

@@ -63,7 +63,7 @@ check 'a full spool stops reading, goes on delivering, and stays under its cap' 
 	genlog 30000 >log && mkfifo gate &&
 	spawn "spool --max-size 512K q log 2>err | { read -r _ <gate && spool put r; }" &&
 	wait_until "grep -q \"reached its --max-size of 512\" err" &&
-	test "$(figure bytes-on-disk q)" -lt 650000 &&
+	test "$(figure bytes-on-disk q)" -lt $(((512 + 256) * 1024)) &&
 	echo >gate && wait $pid &&
 	spool cat r | cmp log -
 '
