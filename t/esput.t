@@ -105,7 +105,7 @@ check 'of one request, only the 429 is sent again, and the 400 is kept with its 
 check 'a document that an ingest processor fails on is rejected, whatever the status' '
 	es PUT _ingest/pipeline/cut "{\"processors\":[{\"dissect\":{\"field\":\"message\",\"pattern\":\"%{a}=%{b}\"}}]}" &&
 	printf "%s\n" k=1 odd k=2 | esput --give-up 20s --pipeline cut "$U/cut" &&
-	[ "$(hits cut ._source.b | xargs)" = "1 2" ] && rejects | grep "status%20500.*	odd$"
+	[ "$(hits cut ._source.b | xargs)" = "1 2" ] && rejects_of esput | grep "status%20500.*	odd$"
 '
 
 # outlasts REASON CURE ARGUMENT...: esput meets REASON, and waits for the shell text CURE.
@@ -114,7 +114,7 @@ outlasts() {
 	shift 2
 	: >err
 	spawn "echo 1 | esput $* 2>>err" && wait_until "grep \"$reason\" err" && eval "$cure" &&
-		wait "$pid" && ! rejects
+		wait "$pid" && ! rejects_of esput
 }
 
 shard_limit() {
@@ -132,7 +132,7 @@ check 'trouble that any record would meet is waited out; an index that one chose
 	es PUT shut1970 && es POST shut1970/_close &&
 	printf "@@timestamp=0\tlate\n" | esput --tz UTC -i "shut%Y" "$U" &&
 	printf "@@y=1970\tchosen\n" | esput -i "shut%{y}" "$U" &&
-	[ "$(rejects | grep closed | cut -f 2 | xargs)" = "late chosen" ]
+	[ "$(rejects_of esput | grep closed | cut -f 2 | xargs)" = "late chosen" ]
 '
 
 check 'a silent server is reported, and the first batch of a new spool is not doubled' '
