@@ -6,7 +6,7 @@ TIME_LIMIT=240
 . "$ROOT/t/examples.sh"
 
 PATH=$PATH:/usr/sbin
-need hdfsput-route spool pipestat jcase rxhdr kinit krb5kdc openssl jq
+need hdfsput-route spool jhdr pipestat jcase rxhdr kinit krb5kdc openssl jq
 t_private_rig cluster -D hadoop.security.authentication=kerberos
 ca=$CLUSTER/ca.pem
 
