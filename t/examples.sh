@@ -56,13 +56,13 @@ replace() {
 }
 
 # Writes "script": the example, moved into this folder and onto loopback. Where it starts a
-# receiver in the background, the script waits as a person would, and stops it at the end.
+# receiver in the background, the script waits for it to listen, as a person would.
 write_script() {
 	sed -E "s#([ '=])/(etc|srv|var)/#\1$PWD/\2/#g
 		s#webhdfs://(nn|namenode|127\.0\.0\.1):9870#${WEBHDFS_URL-}$dir#
 		s#0\.0\.0\.0:#127.0.0.1:#
 		s#([ :])(4141|5140|8080|44444)\b#\1$port#g
-		s# &\$#\&\nuntil [ -e listening ]; do sleep 0.05; done; trap 'kill \$!; wait \$!' EXIT#" \
+		s# &\$#\&\nuntil [ -e listening ]; do sleep 0.05; done; trap 'wait \$!' EXIT#" \
 		example >script
 	! grep -Eo '://[^/]*' script | tr , '\n' | grep -Ev '^(://)?(127\.0\.0\.1:|localhost:|ns$|https?:$)' ||
 		fail 'the example would leave this machine'
@@ -70,16 +70,14 @@ write_script() {
 
 # start: starts the example, which prints to the file "printed".
 start() {
-	write_script && spawn 'exec bash -e -o pipefail script >printed 2>>err' && example_pid=$pid
+	write_script && spawn 'exec bash -e -o pipefail script >printed 2>>err' || return
+	example_pid=$pid
+	! grep -q ' &$' example || { wait_until "nc -z 127.0.0.1 $port" && : >listening; }
 }
 
 # run: runs it to its end, which must be a success.
 run() {
-	start || return
-	if grep -q ' &$' example; then
-		wait_until "is_listening $port" && : >listening
-	fi
-	status_is 0 wait "$example_pid"
+	start && status_is 0 wait "$example_pid"
 }
 
 # stop_after COUNT PROGRAM [STATUS]: stops a started example once PROGRAM has taken COUNT records.

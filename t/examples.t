@@ -139,7 +139,7 @@ collector() {
 		spawn "exec recv-avro $* $at >$name" && wait_until "is_listening $at"
 }
 
-example recv-line.1 'echo hello' 'prints OK && spooled var/spool/app hello'
+example recv-line.1 'echo hello' 'follow 1 spool && reads OK <printed && spooled var/spool/app hello'
 example recv-line.1 '--tls-cert' '
 	cp "$SCRATCH/server.pem" . && cp "$SCRATCH/ca.crt" clients.pem &&
 	start && wait_until "is_listening $port" &&
@@ -147,14 +147,16 @@ example recv-line.1 '--tls-cert' '
 	stop_after 1 spool && spooled var/spool/app hello
 '
 example recv-syslog.1 'logger' '
-	run && spool cat var/spool/syslog | grep "^@@.*priority=13.*	.*disk is full$"
+	follow 1 spool && spool cat var/spool/syslog | grep "^@@.*priority=13.*	.*disk is full$"
 '
 example recv-syslog.1 '--keep all' '
 	start && wait_until "is_listening $port" && sent="<13>1 2024-05-09T10:00:00Z web1 a - - - hi" &&
 	echo "$sent" | nc -N 127.0.0.1 "$port" &&
 	stop_after 1 hdfsput-route && files_are srv/logs "web1/2024-05-09/$sent"
 '
-example recv-http.1 'gzip' 'gzip app.log && run && spooled var/spool/app "@@type=a hello $ALL"'
+example recv-http.1 'gzip' '
+	gzip app.log && follow 4 spool && spooled var/spool/app "@@type=a hello $ALL"
+'
 example recv-http.1 '"web1"' '
 	serve recv-http && curl -fsS -d @example "127.0.0.1:$port" && stop && reads "@@host=web1 text" <out
 '
