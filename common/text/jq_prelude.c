@@ -39,8 +39,8 @@ static const char printing[] =
 	"def inputs: input;";
 
 /*
- * On some data libjq 1.6 aborts in implode and strftime, leaks in a trim, or loops in indices.
- * It takes error(null) for empty, which would drop the record.
+ * On some data libjq 1.6 aborts in implode and strftime, leaks in a trim, and leaks or loops in
+ * indices. It takes error(null) for empty, which would drop the record.
  */
 static const char mending[] =
 	"def __error(m): error(m); def error($m): __error(if $m == null then \"null\" else $m end);"
@@ -58,7 +58,10 @@ static const char mending[] =
 	"__strflocaltime(f);"
 	"def todate: strftime(\"%Y-%m-%dT%H:%M:%SZ\"); def todateiso8601: todate;"
 	"def __indices(x): indices(x);"
-	"def indices($x): if $x == \"\" and type == \"string\" then [] else __indices($x) end;"
+	"def indices($x): if $x == \"\" and type == \"string\" or $x == [] and type == \"array\""
+	" then [] elif type != \"array\" then __indices($x) else"
+	" ($x | if type == \"array\" then . else [.] end) as $run |"
+	" [range(length) as $i | select(.[$i:$i + ($run | length)] == $run) | $i] end;"
 	"def index($x): indices($x)[0]; def rindex($x): indices($x)[-1:][0];";
 
 /*
@@ -125,7 +128,7 @@ static const char ranking[] =
 	"def IN(src; s): first((src == s | select(.)), false);"
 	"def __find(x): indices(x);"
 	"def indices($x): if type != \"array\" then __find($x) else map(__key) |"
-	" .[$x | if type == \"array\" then map(__key) else [__key] end] end;"
+	" __find($x | if type == \"array\" then map(__key) else [__key] end) end;"
 	"def index($x): indices($x)[0]; def rindex($x): indices($x)[-1:][0];";
 
 static const char subtracting[] =
