@@ -105,7 +105,7 @@ hazards() {
 	turns '1494344570123456789\n0' '"1970-01-01T00:00:00Z"' jsub todate && said '1 rejected' &&
 		turns '["abab",""]\n["abab","b"]' '[[],null,null]\n[[1,3],1,3]' \
 			jsub '. as [$s, $t] | $s | [indices($t), index($t), rindex($t)]' &&
-		gives '["a","b","a","b"]' '[1,[0,2],null]' \
+		turns '["a","b","a","b"]' '[1,[0,2],null]' \
 			jsub '[index("b"), indices(["a", "b"]), rindex("c")]' &&
 		echo 'def word: implode;' >lib.jq &&
 		turns '[["x"]]\n[[65]]\n[[66],["y"]]\n[[67]]' '["A"]\n["C"]' \
