@@ -125,7 +125,7 @@ check 'a gateway gets its prefix, a client certificate and a password that can b
 	new_dir && make_certificate && gateway --tls both.pem &&
 	echo stale >current &&
 	stream "https://$gateway" --user app --password-file current \
-		--ca cert.pem --cert cert.pem --key key.pem &&
+		--tls-ca cert.pem --tls-cert cert.pem --tls-key key.pem &&
 	complains "401: the login was refused" &&
 	mv password current && flows &&
 	ends_exactly_once && first_file_has "\"owner\":\"app\"" &&
@@ -136,7 +136,7 @@ check 'a redirect from HTTPS to HTTP is refused' '
 	new_dir && make_certificate &&
 	gateway --tls both.pem --datanode "http://$HTTPFS" &&
 	is_told "redirects to http://$HTTPFS, which would send the data unencrypted" \
-		"https://$gateway$dir" --user app --password-file password --ca cert.pem --cert both.pem
+		"https://$gateway$dir" --user app --password-file password --tls-ca cert.pem --tls-cert both.pem
 '
 
 check 'the password goes to no other server than the one named' '

@@ -27,7 +27,7 @@ as_alice() {
 
 check 'a ticket that expires in mid-stream is reported, and kinit resumes it exactly once' '
 	new_dir && log_in &&
-	stream "swebhdfs://$NN2,$NN1" --ca "$ca" && flows &&
+	stream "swebhdfs://$NN2,$NN1" --tls-ca "$ca" && flows &&
 	log_in -l 2s &&
 	complains "no Kerberos ticket for HTTP/localhost: .*expired.*; run kinit" &&
 	log_in && flows &&
@@ -38,7 +38,7 @@ check 'a cancelled token is reported without being shown, and a new one resumes 
 	new_dir &&
 	as_alice GET GETDELEGATIONTOKEN >token &&
 	old=$(jq -r .Token.urlString token) &&
-	stream "swebhdfs://$NN1,$NN2" --ca "$ca" --token-file token && flows &&
+	stream "swebhdfs://$NN1,$NN2" --tls-ca "$ca" --token-file token && flows &&
 	as_alice PUT "CANCELDELEGATIONTOKEN&token=$old" &&
 	complains "InvalidToken.*put a fresh delegation token" &&
 	as_alice GET GETDELEGATIONTOKEN | jq -r .Token.urlString >new &&
@@ -49,26 +49,26 @@ check 'a cancelled token is reported without being shown, and a new one resumes 
 
 check 'HttpFS takes Kerberos over HTTPS, for a proxy user' '
 	new_dir &&
-	stream "https://$HTTPFS/webhdfs/v1" --ca "$ca" --keytab "$CLUSTER/alice.keytab" \
+	stream "https://$HTTPFS/webhdfs/v1" --tls-ca "$ca" --keytab "$CLUSTER/alice.keytab" \
 		--principal alice --proxy-user carol && flows &&
 	ends_exactly_once && first_file_has "\"owner\":\"carol\""
 '
 
 check 'a proxy user owns the files, if the cluster allows it' '
 	new_dir &&
-	genlog 10 | hdfsput-route --ca "$ca" --keytab "$CLUSTER/alice.keytab" --proxy-user carol \
+	genlog 10 | hdfsput-route --tls-ca "$ca" --keytab "$CLUSTER/alice.keytab" --proxy-user carol \
 		"swebhdfs://$NN1$dir/videoInfo" &&
 	first_file_has "\"owner\":\"carol\"" &&
 	is_told "bob is not allowed to impersonate carol; allow it" "swebhdfs://$NN1$dir" \
-		--ca "$ca" --keytab "$CLUSTER/bob.keytab" --proxy-user carol
+		--tls-ca "$ca" --keytab "$CLUSTER/bob.keytab" --proxy-user carol
 '
 
 check 'a wrong authority, name, scheme or principal, and no ticket, each get their remedy' '
-	is_told "certificate.*; check --ca" "swebhdfs://$NN1/x" &&
-	is_told "127.0.0.1.*; check --ca" "swebhdfs://127.0.0.1:${NN1#*:}/x" --ca "$ca" &&
+	is_told "certificate.*; check --tls-ca" "swebhdfs://$NN1/x" &&
+	is_told "127.0.0.1.*; check --tls-ca" "swebhdfs://127.0.0.1:${NN1#*:}/x" --tls-ca "$ca" &&
 	is_told "use swebhdfs:// for a port with TLS" "webhdfs://$NN1/x" &&
-	is_told "no Kerberos ticket.*run kinit, or give --keytab" "swebhdfs://$NN1/x" --ca "$ca" &&
-	is_told "klist -k .* shows nobody" "swebhdfs://$NN1/x" --ca "$ca" \
+	is_told "no Kerberos ticket.*run kinit, or give --keytab" "swebhdfs://$NN1/x" --tls-ca "$ca" &&
+	is_told "klist -k .* shows nobody" "swebhdfs://$NN1/x" --tls-ca "$ca" \
 		--keytab "$CLUSTER/bob.keytab" --principal nobody
 '
 
@@ -83,7 +83,7 @@ check 'a keytab outlasts its tickets and a failover, exactly once, and leaves no
 	new_dir &&
 	printf "[libdefaults]\nticket_lifetime = 3s\n" >short.conf &&
 	export HADOOP_CONF_DIR=$HADOOP_SITE KRB5_CONFIG=$PWD/short.conf:$KRB5_CONFIG &&
-	stream hdfs://ns --ca "$ca" --keytab "$CLUSTER/bob.keytab" && flows &&
+	stream hdfs://ns --tls-ca "$ca" --keytab "$CLUSTER/bob.keytab" && flows &&
 	expiry=$(($(date +%s) + 3)) && logins=$(logins_of bob) &&
 	cluster haadmin -failover nn1 nn2 &&
 	wait_until "[ \$(date +%s) -gt $expiry ]" && flows &&

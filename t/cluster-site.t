@@ -21,11 +21,11 @@ site() {
 	} >"$site_path"
 }
 
-# refuses STATUS TEXT ARGUMENT...
-refuses() {
+# put_fails STATUS TEXT ARGUMENT...
+put_fails() {
 	want=$1 text=$2
 	shift 2
-	status_is "$want" hdfsput-route "$@" </dev/null 2>err && grep -F -- "$text" err
+	fails_with "$want" "$text" hdfsput-route "$@"
 }
 
 check 'a nameservice is found in site files as people write them' '
@@ -50,43 +50,43 @@ check 'a lone NameNode is found by its RPC address' '
 	site hdfs-site.xml dfs.namenode.http-address=0.0.0.0:$two \
 		dfs.namenode.rpc-address.auxiliary-ports=1,2 &&
 	is_told "localhost:$two: .*refused" hdfs://localhost:$one/x &&
-	refuses 64 "do not describe hdfs://localhost:$two" hdfs://localhost:$two/x
+	put_fails 64 "do not describe hdfs://localhost:$two" hdfs://localhost:$two/x
 '
 
 check 'site files that cannot be used are refused, with the cause' '
 	site core-site.xml "<property>" &&
-	refuses 65 "core-site.xml'\'': line 3: mismatched tag" hdfs://prod/x &&
+	put_fails 65 "core-site.xml'\'': line 3: mismatched tag" hdfs://prod/x &&
 	site core-site.xml "<xi:include href=\"absent.xml\"/>" &&
-	refuses 66 "conf/absent.xml" hdfs://prod/x &&
+	put_fails 66 "conf/absent.xml" hdfs://prod/x &&
 	site core-site.xml "<xi:include href=\"core-site.xml\"/>" &&
-	refuses 65 "include one another" hdfs://prod/x &&
+	put_fails 65 "include one another" hdfs://prod/x &&
 	site core-site.xml "fs.defaultFS=\${fs.defaultFS}\${fs.defaultFS}" &&
-	refuses 65 "its variables never end" hdfs:///x &&
+	put_fails 65 "its variables never end" hdfs:///x &&
 	site core-site.xml dfs.ha.namenodes.prod=a &&
-	refuses 64 "does not set dfs.namenode.rpc-address.prod.a" hdfs://prod/x
+	put_fails 64 "does not set dfs.namenode.rpc-address.prod.a" hdfs://prod/x
 '
 
 check 'a destination that cannot be used is refused, and a password in it is not shown' '
-	refuses 64 "webhdfs://localhost:9870/PATH" hdfs://localhost:$one/x &&
-	refuses 64 "names no server" webhdfs:///x &&
-	refuses 64 "must hold '\''/webhdfs/v1'\''" http://localhost:$one/x &&
-	refuses 64 "cannot write to s3a://" s3a://bucket/x &&
+	put_fails 64 "webhdfs://localhost:9870/PATH" hdfs://localhost:$one/x &&
+	put_fails 64 "names no server" webhdfs:///x &&
+	put_fails 64 "must hold '\''/webhdfs/v1'\''" http://localhost:$one/x &&
+	put_fails 64 "cannot write to s3a://" s3a://bucket/x &&
 	for hosts in localhost:0 localhost:65536 localhost:x "%{host}" "[::1" "localhost:$one,,b"; do
-		refuses 64 "is not a server" "webhdfs://$hosts/x" || exit
+		put_fails 64 "is not a server" "webhdfs://$hosts/x" || exit
 	done &&
 	for login in me:hunter2 me:hunter2/3; do
-		refuses 64 "--password-file" "https://$login@localhost:$one/webhdfs/v1/x" &&
+		put_fails 64 "--password-file" "https://$login@localhost:$one/webhdfs/v1/x" &&
 			! grep hunter2 err || exit
 	done
 '
 
 check 'options that cannot be used are refused' '
 	dest=webhdfs://localhost:$one/x && : >file &&
-	refuses 64 "octal mode" --permission rw $dest &&
-	refuses 64 "multiple of 512" --block-size 1000000 $dest &&
-	refuses 64 "choose one of" --keytab file --token-file file $dest &&
-	refuses 64 "--principal needs --keytab" --principal me $dest &&
-	refuses 66 "cannot read --ca '\''absent'\''" --ca absent $dest
+	put_fails 64 "octal mode" --permission rw $dest &&
+	put_fails 64 "multiple of 512" --block-size 1000000 $dest &&
+	put_fails 64 "choose one of" --keytab file --token-file file $dest &&
+	put_fails 64 "--principal needs --keytab" --principal me $dest &&
+	put_fails 66 "cannot read --tls-ca '\''absent'\''" --tls-ca absent $dest
 '
 
 check 'a token file that is empty or binary is explained' '

@@ -37,13 +37,13 @@ void login_init(struct login *login, const struct store_options *o)
 	if (o->token_file && o->proxy_user)
 		die_usage("--proxy-user cannot go with --token-file: a token names its own user");
 	if (o->key_file && !o->cert_file)
-		die_usage("--key needs --cert");
+		die_usage("--tls-key needs --tls-cert");
 	require_readable("--keytab", o->keytab);
 	require_readable("--token-file", o->token_file);
 	require_readable("--password-file", o->password_file);
-	require_readable("--ca", o->ca_file);
-	require_readable("--cert", o->cert_file);
-	require_readable("--key", o->key_file);
+	require_readable("--tls-ca", o->ca_file);
+	require_readable("--tls-cert", o->cert_file);
+	require_readable("--tls-key", o->key_file);
 
 	login->options = o;
 	login->user = o->user ? xstrdup(o->user) : own_name();

@@ -33,9 +33,9 @@ struct store_options {
 	CLI_TEXT(0, "token-file", "FILE", &(o)->token_file, "log in with this delegation token"), \
 	CLI_TEXT(0, "password-file", "FILE", &(o)->password_file, \
 		 "log in to a gateway with --user and this password"), \
-	CLI_TEXT(0, "ca", "FILE", &(o)->ca_file, "trust these certificate authorities"), \
-	CLI_TEXT(0, "cert", "FILE", &(o)->cert_file, "show this client certificate"), \
-	CLI_TEXT(0, "key", "FILE", &(o)->key_file, "the private key for --cert"), \
+	CLI_TEXT(0, "tls-ca", "FILE", &(o)->ca_file, "trust these certificate authorities"), \
+	CLI_TEXT(0, "tls-cert", "FILE", &(o)->cert_file, "show this client certificate"), \
+	CLI_TEXT(0, "tls-key", "FILE", &(o)->key_file, "the private key for --tls-cert"), \
 	CLI_NUMBER(0, "replication", &(o)->replication, "copies of each block (the cluster's)"), \
 	CLI_SIZE(0, "block-size", &(o)->block_size, "HDFS block size (the cluster's)"), \
 	CLI_TEXT(0, "permission", "OCTAL", &(o)->permission, "mode of files on HDFS (644)"), \

@@ -64,7 +64,7 @@ static enum store_outcome no_answer(struct attempt *a, enum http_result result, 
 {
 	buf_add_text(&a->why, a->call->reply.error);
 	if (result == HTTP_UNTRUSTED)
-		buf_add_text(&a->why, "; check --ca and --cert, and name the server as its "
+		buf_add_text(&a->why, "; check --tls-ca and --tls-cert, and name the server as its "
 		                      "certificate does");
 	/* These are what TLS looks like to plain HTTP, and the reverse. */
 	if (strstr(a->call->reply.error, "HTTP/0.9") ||
