@@ -20,6 +20,10 @@ new_disk() {
 	truncate -s 320M image && "mkfs.$1" -q image && mkdir disk && mount -o loop image disk
 }
 
+remount() {
+	wait_until 'umount disk 2>/dev/null' && mount -o loop image disk
+}
+
 # cut_short PROGRAM N SCRIPT: runs SCRIPT, cuts the power at PROGRAM's Nth file operation or else at
 # the end, and mounts the disk again.
 cut_short() {
@@ -29,7 +33,7 @@ cut_short() {
 		LD_PRELOAD="$tools/file-faults.so $tools/name-log.so" sh -c "$3" 2>>cuts.err &
 	pid=$!
 	until [ -e cut ] || ! is_running "$pid"; do sleep 0.005; done
-	power-cut disk && crash "$pid" && wait_until 'umount disk 2>/dev/null' && mount -o loop image disk
+	power-cut disk && crash "$pid" && remount
 }
 
 # pipeline SHAPE DIR DEST
@@ -87,6 +91,22 @@ check 'nor do cuts under a pipeline into Hadoop' '
 	new_disk ext4 && top=/$(unique_name) &&
 	for seed in 1 2 3; do round $seed plain "$WEBHDFS_URL$top/$seed" || exit; done &&
 	hadoop fs -get $top got && for seed in 1 2 3; do arrived disk/$seed/log got/$seed || exit; done
+'
+
+check 'what a receiver has called stored survives a cut straight after its answer' '
+	need curl && new_disk ext4 && http=$(free_port) && avro=$(free_port) &&
+	for first in 0 100 200; do
+		spawn "recv-http $http | spool put disk/http" && receivers=$pid &&
+		spawn "recv-avro $avro | spool put disk/avro" &&
+		wait_until "is_listening $http && is_listening $avro" && genlog --first $first 100 >log &&
+		if [ $first = 100 ]; then
+			avroput 127.0.0.1:$avro <log && curl -sSf --data-binary @log 127.0.0.1:$http
+		else
+			curl -sSf --data-binary @log 127.0.0.1:$http && avroput 127.0.0.1:$avro <log
+		fi &&
+		power-cut disk && crash $pid && crash $receivers && remount || exit
+	done &&
+	spool cat disk/http | tally 300 && spool cat disk/avro | tally 300
 '
 
 # survives SHAPE PROGRAM N: one cut, with the worst outcome for names, after a first run.
