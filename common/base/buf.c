@@ -6,8 +6,8 @@
 
 #define KEPT_CAPACITY (4 * MIB)
 
-/* Clang 14 gives the clones of a function no symbol that other files can link to. */
-#if defined(__x86_64__) && !defined(__clang__)
+/* Clang 14 gives clones no symbol to link to, and ThreadSanitizer crashes in the choice of one. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
 #else
 #define WIDE_VECTORS
