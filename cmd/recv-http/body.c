@@ -103,14 +103,14 @@ static bool is_nested(struct span json)
 	return json_type(json) == JSON_ARRAY || json_type(json) == JSON_OBJECT;
 }
 
-/* Returns NULL, or what is wrong with it. */
-static const char *add_event(struct span event, const struct peer *from)
+/* Takes the next of the events. Returns NULL, or what is wrong with it. */
+static const char *add_event(struct json_items *events, const struct peer *from)
 {
-	struct json_items items = json_items(event);
+	struct json_items items;
 	struct span key, member, headers = { 0 }, body = { 0 };
 	bool other = false;
 
-	if (json_type(event) != JSON_OBJECT)
+	if (!json_enter(events, &items))
 		return "it is not an object";
 	while (json_next(&items, &key, &member)) {
 		if (json_string_is(key, SPAN("body")))
@@ -120,6 +120,8 @@ static const char *add_event(struct span event, const struct peer *from)
 		else
 			other = true;
 	}
+	json_leave(events, &items);
+
 	/* Taking it would answer 200 to data of which nothing was kept. */
 	if (other && !body.len && !headers.len)
 		return "it has members, but neither \"headers\" nor \"body\"";
@@ -140,7 +142,7 @@ static const char *add_event(struct span event, const struct peer *from)
 
 static int add_events(struct span bytes, const struct peer *from, struct buf *why)
 {
-	struct span array = json_parse(bytes), event;
+	struct span array = json_parse(bytes);
 	struct json_items items = json_items(array);
 
 	if (json_type(array) != JSON_ARRAY)
@@ -149,8 +151,8 @@ static int add_events(struct span bytes, const struct peer *from, struct buf *wh
 			array.len
 				? "the body is not a JSON array of events"
 				: "the body is not valid JSON; send lines as application/x-ndjson");
-	for (size_t i = 1; json_next(&items, NULL, &event); i++) {
-		const char *fault = add_event(event, from);
+	for (size_t i = 1; items.rest.len; i++) {
+		const char *fault = add_event(&items, from);
 
 		if (fault) {
 			server_rollback();

@@ -1,11 +1,14 @@
 #include "cache.h"
 
-#define SIZE_PER_MILLISECOND (3 * MIB)
+#define QUICK_SYNC 2
+#define SIZE_PER_MILLISECOND (4 * MIB)
 #define LARGEST_SIZE (20 * MIB)
 
 void cache_fit(struct cache *c, int64_t sync_time)
 {
-	size_t wanted = (size_t)sync_time * SIZE_PER_MILLISECOND;
+	size_t wanted = sync_time > QUICK_SYNC
+	                        ? (size_t)(sync_time - QUICK_SYNC) * SIZE_PER_MILLISECOND
+	                        : 0;
 
 	c->limit = wanted < CACHE_SIZE ? CACHE_SIZE : wanted < LARGEST_SIZE ? wanted : LARGEST_SIZE;
 }

@@ -7,7 +7,7 @@
 #include "base/queue.h"
 #include "frame.h"
 
-#define CACHE_SIZE (4 * MIB)
+#define CACHE_SIZE (3 * MIB)
 
 struct cached {
 	struct place end;

@@ -44,7 +44,7 @@ static const char *skip_space(const char *p, const char *end)
 static const char *skip_separator(const char *p, const char *end)
 {
 	p = skip_space(p, end);
-	return skip_space(p + (p < end), end);
+	return p < end && *p != '}' ? skip_space(p + 1, end) : p;
 }
 
 /* For a string that stands alone; the scanner checks those inside arrays and objects. */
@@ -185,7 +185,7 @@ static struct span take_value(struct span *rest)
 
 bool json_next(struct json_items *items, struct span *key, struct span *value)
 {
-	if (!items->rest.len)
+	if (!items->rest.len || *items->rest.data == '}')
 		return false;
 
 	struct span name = items->keyed ? take_value(&items->rest) : SPAN("");
@@ -194,6 +194,24 @@ bool json_next(struct json_items *items, struct span *key, struct span *value)
 		*key = name;
 	*value = take_value(&items->rest);
 	return true;
+}
+
+bool json_enter(const struct json_items *array, struct json_items *members)
+{
+	const char *end = span_end(array->rest);
+
+	if (json_type(array->rest) != JSON_OBJECT)
+		return false;
+	*members = (struct json_items){ span_between(skip_space(array->rest.data + 1, end), end),
+		                        true };
+	return true;
+}
+
+void json_leave(struct json_items *array, const struct json_items *members)
+{
+	const char *end = span_end(array->rest);
+
+	array->rest = span_between(skip_separator(members->rest.data + 1, end), end);
 }
 
 bool json_integer(struct span value, int64_t *number)

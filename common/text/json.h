@@ -45,6 +45,13 @@ struct json_items json_items(struct span value);
 /* *key is a string value, still quoted, or empty in an array. key may be NULL. */
 bool json_next(struct json_items *items, struct span *key, struct span *value);
 
+/*
+ * Steps into an array's next element, if that is an object, without first looking for its end.
+ * Once json_next has given all the members, json_leave moves the array past it.
+ */
+bool json_enter(const struct json_items *array, struct json_items *members);
+void json_leave(struct json_items *array, const struct json_items *members);
+
 /* Whether value is a string that stands for these bytes. */
 bool json_string_is(struct span value, struct span bytes);
 

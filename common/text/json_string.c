@@ -1,6 +1,10 @@
 /* JSON strings, to bytes and from bytes. */
 #include "text/json_scan.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #define REPLACEMENT 0xfffd
 
 /* The code unit of a \uXXXX at the start of s, or -1. */
@@ -69,6 +73,56 @@ bool json_string_is(struct span value, struct span bytes)
 	       json_string_match(value.data + 1, span_end(value), bytes);
 }
 
+#ifdef __x86_64__
+/* For each set of 8 bytes' backslashes, the shuffle that leaves them out. */
+static uint64_t shuffles[256];
+
+__attribute__((constructor)) static void make_shuffles(void)
+{
+	for (unsigned backslashes = 0; backslashes < COUNT_OF(shuffles); backslashes++)
+		for (unsigned byte = 8; byte--;)
+			if (!(backslashes >> byte & 1))
+				shuffles[backslashes] = shuffles[backslashes] << 8 | byte;
+}
+
+__attribute__((target("ssse3,popcnt"))) static char *shuffle_quotes(struct span *rest, char *out)
+{
+	const char *p = rest->data;
+
+	for (; span_end(*rest) - p > 16; p += 16) {
+		__m128i bytes = _mm_loadu_si128((const __m128i *)p);
+		__m128i next = _mm_loadu_si128((const __m128i *)(p + 1));
+		unsigned backslashes =
+			_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+
+		if (backslashes & ~_mm_movemask_epi8(_mm_cmpeq_epi8(next, _mm_set1_epi8('"'))))
+			break;
+		for (int half = 0; half < 2;
+		     half++, backslashes >>= 8, bytes = _mm_srli_si128(bytes, 8)) {
+			__m128i shuffle =
+				_mm_loadl_epi64((const __m128i *)&shuffles[backslashes & 0xff]);
+
+			_mm_storel_epi64((__m128i *)out, _mm_shuffle_epi8(bytes, shuffle));
+			out += 8 - __builtin_popcount(backslashes & 0xff);
+		}
+	}
+	*rest = span_between(p, span_end(*rest));
+	return out;
+}
+#endif
+
+/* JSON inside a string is dense with escaped quotes. Copies what it quickly can of such a stretch.
+ */
+static char *unescape_quotes(struct span *rest, char *out)
+{
+#ifdef __x86_64__
+	if (__builtin_cpu_supports("sse4.2"))
+		return shuffle_quotes(rest, out);
+#endif
+	(void)rest;
+	return out;
+}
+
 struct span json_text(struct span value, struct buf *scratch)
 {
 	if (json_type(value) != JSON_STRING)
@@ -83,23 +137,7 @@ struct span json_text(struct span value, struct buf *scratch)
 	char *out = buf_room(scratch, rest.len); /* no escape is shorter than its meaning */
 
 	while (rest.len) {
-		if (rest.len > 8) {
-			uint64_t escapes = json_matches(rest.data, '\\');
-
-			/* Where all are escaped quotes, dropping the backslashes needs no branch.
-			 */
-			if (!(escapes & ~json_matches(rest.data + 1, '"'))) {
-#pragma GCC unroll 8
-				for (int i = 0; i < 8; i++) {
-					char byte = rest.data[i];
-
-					*out = byte;
-					out += byte != '\\';
-				}
-				rest = span_skip(rest, 8);
-				continue;
-			}
-		}
+		out = unescape_quotes(&rest, out);
 		for (; rest.len && *rest.data != '\\'; rest = span_skip(rest, 1))
 			*out++ = *rest.data;
 		if (rest.len)

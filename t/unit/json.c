@@ -338,6 +338,27 @@ static bool quotes_as(struct span bytes, struct span expected, bool faithful)
 	return right;
 }
 
+/* Escaped quotes are undone many at a time, so other escapes are tried at every place among them.
+ */
+static void check_dense_quotes(void)
+{
+	struct buf plain = { 0 }, quoted = { 0 }, scratch = { 0 };
+
+	for (const char *odd = "\"\\\n\x01"; *odd; odd++) {
+		for (size_t place = 0; place < 70; place++) {
+			plain.len = quoted.len = 0;
+			for (size_t i = 0; i < 70; i++)
+				buf_add(&plain, i == place ? odd : &"a\"\"bc\"d"[i % 7], 1);
+			json_add_string(&quoted, buf_span(&plain));
+			subject = buf_span(&quoted);
+			EXPECT(span_equal(json_text(subject, &scratch), buf_span(&plain)));
+		}
+	}
+	buf_free(&plain);
+	buf_free(&quoted);
+	buf_free(&scratch);
+}
+
 static void check_examples(void)
 {
 	struct span reply =
@@ -345,6 +366,7 @@ static void check_examples(void)
 	struct buf scratch = { 0 };
 	int64_t number;
 
+	check_dense_quotes();
 	subject = reply;
 	EXPECT(json_integer(json_get(reply, ".a.b[1]"), &number) && number == -20);
 	EXPECT(json_type(json_member(json_member(reply, "none"), "b")) == JSON_NONE);
