@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/hash.h"
 #include "base/io.h"
@@ -51,14 +50,9 @@ static uint64_t size_on_disk(const char *dir)
 {
 	struct queue numbers = segment_list(dir);
 	uint64_t size = 0;
-	struct stat st;
 
-	for (uint64_t number; queue_pop(&numbers, &number);) {
-		char *path = segment_path(dir, number);
-
-		size += stat(path, &st) == 0 ? (uint64_t)st.st_size : 0;
-		free(path);
-	}
+	for (uint64_t number; queue_pop(&numbers, &number);)
+		size += segment_bytes(dir, number);
 	queue_free(&numbers);
 	return size;
 }

@@ -46,6 +46,16 @@ char *segment_path(const char *dir, uint64_t number)
 	return xprintf("%s/%0*" PRIu64 SUFFIX, dir, DIGITS, number);
 }
 
+uint64_t segment_bytes(const char *dir, uint64_t number)
+{
+	char *path = segment_path(dir, number);
+	struct stat st;
+	uint64_t size = stat(path, &st) == 0 ? (uint64_t)st.st_size : 0;
+
+	free(path);
+	return size;
+}
+
 static struct span read_bytes(struct segment *s, uint64_t offset, uint64_t len)
 {
 	buf_clear(&s->body);

@@ -29,6 +29,9 @@ struct queue segment_list(const char *dir);
 /* To be freed. */
 char *segment_path(const char *dir, uint64_t number);
 
+/* The size of its file, or 0 if that is gone. */
+uint64_t segment_bytes(const char *dir, uint64_t number);
+
 /* Closes what s was. False if there is no such segment; dies if it is of another version. */
 bool segment_open(struct segment *s, const char *dir, uint64_t number, bool writing);
 void segment_close(struct segment *s);

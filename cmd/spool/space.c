@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -59,13 +58,6 @@ static bool is_old(const struct space *s, int64_t taken)
 	return s->retain != NEVER && taken <= clock_wall() - s->retain;
 }
 
-static uint64_t size_of(const char *path)
-{
-	struct stat st;
-
-	return stat(path, &st) == 0 ? (uint64_t)st.st_size : 0;
-}
-
 static void delete_delivered(struct space *s, struct place delivered, bool pressed)
 {
 	const char *dir = s->tail->dir;
@@ -75,12 +67,8 @@ static void delete_delivered(struct space *s, struct place delivered, bool press
 
 	s->older = 0;
 	s->segment = s->tail->end.segment;
-	for (size_t i = 0; (each = queue_at(&numbers, i)) && *each < s->segment; i++) {
-		char *path = segment_path(dir, *each);
-
-		s->older += size_of(path);
-		free(path);
-	}
+	for (size_t i = 0; (each = queue_at(&numbers, i)) && *each < s->segment; i++)
+		s->older += segment_bytes(dir, *each);
 	while (queue_pop(&numbers, &number) && number < s->segment && queue_count(&numbers)) {
 		struct frame next;
 		bool known = segment_head(dir, *(uint64_t *)queue_at(&numbers, 0), &next);
@@ -93,7 +81,7 @@ static void delete_delivered(struct space *s, struct place delivered, bool press
 			break;
 
 		char *path = segment_path(dir, number);
-		uint64_t size = size_of(path);
+		uint64_t size = segment_bytes(dir, number);
 
 		if (unlink(path) < 0 && errno != ENOENT)
 			die(STATUS_IO, "cannot remove '%s': %m", path);
