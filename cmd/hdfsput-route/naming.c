@@ -197,6 +197,11 @@ bool naming_uses_time(void)
 	return template_uses_time(template);
 }
 
+int64_t naming_moment(int64_t wall)
+{
+	return template_moment(template, wall);
+}
+
 bool naming_route(struct record *rec, int64_t wall, struct buf *route)
 {
 	route->len = 0;

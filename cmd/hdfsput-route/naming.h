@@ -17,6 +17,9 @@ void naming_free(void);
 
 bool naming_uses_time(void);
 
+/* Records with the same headers and the same moment have the same route. */
+int64_t naming_moment(int64_t wall);
+
 /* Replaces the contents of route. False if the record lacks a header that is needed. */
 bool naming_route(struct record *rec, int64_t wall, struct buf *route);
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/memo.h"
 #include "base/queue.h"
 #include "base/stats.h"
 #include "growth.h"
@@ -37,11 +38,20 @@ struct route {
 	bool changed; /* since the last checkpoint */
 };
 
+/* Where the last record with some headers went. */
+struct shortcut {
+	struct route *route;
+	uint64_t closings; /* it holds until another route closes */
+	int64_t moment;
+};
+
 static struct state *state;
 static struct map open_routes;   /* oldest first */
 static struct queue changed;     /* of routes */
 static struct queue unannounced; /* of pieces whose temporary names are not in the journal */
 static struct map tokens;        /* that have changed since the last checkpoint, by stream */
+static struct memo shortcuts;
+static uint64_t closings;
 static size_t closed_count;
 static size_t buffered; /* the capacity of all buffers */
 static int64_t idle_check = NEVER;
@@ -150,6 +160,7 @@ static void close_route(struct route *r, enum reason reason)
 	r->key.len = 0;
 	note_change(r);
 	closed_count++;
+	closings++;
 	++*rolls[reason];
 }
 
@@ -185,6 +196,36 @@ static void note_token(const struct mark *mark)
 	*(struct token *)e->value = mark->flags & MARK_RETIRE ? (struct token){ 0 } : mark->to;
 }
 
+/* The record's open route, or NULL if it is to be dropped. */
+static struct route *find_route(int64_t now, int64_t wall)
+{
+	struct span headers = record_headers_key(&record);
+	struct memo_slot *slot = memo_slot(&shortcuts, headers);
+	struct span known = memo_get(slot, headers);
+	int64_t moment = naming_moment(wall);
+	struct shortcut s;
+
+	if (known.len) {
+		memcpy(&s, known.data, sizeof(s));
+		if (s.closings == closings && s.moment == moment)
+			return s.route;
+	}
+
+	bool complete = naming_route(&record, wall, &key);
+
+	/* An editor's blank line must not open a route of its own. */
+	if (!complete && record_is_blank(&record))
+		return NULL;
+	s = (struct shortcut){ map_get(&open_routes, buf_span(&key)), closings, moment };
+	if (!s.route)
+		s.route = open_route(now, wall);
+	if (complete)
+		memo_put(slot, headers, MAP_KEY(s));
+	else
+		++*incomplete;
+	return s.route;
+}
+
 void roller_take(struct span lines, const struct mark *mark)
 {
 	bool uses_time = naming_uses_time();
@@ -202,20 +243,14 @@ void roller_take(struct span lines, const struct mark *mark)
 
 		if (!stamped)
 			wall = arrival;
-		if (!naming_route(&record, wall, &key)) {
-			/* An editor's blank line must not open a route of its own. */
-			if (record_is_blank(&record)) {
-				stats->dropped++;
-				continue;
-			}
-			++*incomplete;
+
+		struct route *r = find_route(now, wall);
+
+		if (!r) {
+			stats->dropped++;
+			continue;
 		}
 		*by_clock += uses_time && !stamped && !mark->arrival;
-
-		struct route *r = map_get(&open_routes, (struct span){ key.data, key.len });
-
-		if (!r)
-			r = open_route(now, wall);
 		r->fed = now;
 		add_record(r, wall);
 

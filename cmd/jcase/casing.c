@@ -5,7 +5,7 @@
 #include <wctype.h>
 
 #include "base/cli.h"
-#include "base/hash.h"
+#include "base/memo.h"
 #include "text/json.h"
 
 struct style {
@@ -29,19 +29,11 @@ static const struct style styles[] = {
 	{ false, 0, true, true, true },
 };
 
-/* The field of a log has few values, so recent answers are kept. */
-#define MEMO_COUNT 512
-
-struct memo {
-	unsigned char string_len, result_len;
-	char bytes[126]; /* one after the other */
-};
-
 struct casing {
 	struct style style;
 	locale_t unicode;
 	struct buf result;
-	struct memo memos[MEMO_COUNT];
+	struct memo recent; /* the field of a log has few values */
 };
 
 struct casing *casing_open(const char *name)
@@ -162,20 +154,14 @@ static struct span respell(struct casing *c, struct span string)
 
 bool casing_apply(struct casing *c, struct span string, struct span *result)
 {
-	struct memo *memo = &c->memos[hash_of(string, 0) % MEMO_COUNT];
+	struct memo_slot *slot = memo_slot(&c->recent, string);
 
-	if (span_equal(string, (struct span){ memo->bytes, memo->string_len })) {
-		*result = (struct span){ memo->bytes + memo->string_len, memo->result_len };
+	*result = memo_get(slot, string);
+	if (result->len)
 		return true;
-	}
 	if (json_utf8_prefix(string) < string.len)
 		return false;
 	*result = respell(c, string);
-	if (string.len + result->len <= sizeof(memo->bytes)) {
-		memo->string_len = (unsigned char)string.len;
-		memo->result_len = (unsigned char)result->len;
-		memcpy(memo->bytes, string.data, string.len);
-		memcpy(memo->bytes + string.len, result->data, result->len);
-	}
+	memo_put(slot, string, *result);
 	return true;
 }

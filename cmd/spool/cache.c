@@ -1,5 +1,7 @@
 #include "cache.h"
 
+#include "base/hash.h"
+
 #define QUICK_SYNC 2
 #define SIZE_PER_MILLISECOND (4 * MIB)
 #define LARGEST_SIZE (20 * MIB)
@@ -21,6 +23,7 @@ void cache_put(struct cache *c, struct place end, struct buf *lines)
 		buf_clear(lines);
 		return;
 	}
+	batch.hash = hash_of(buf_span(lines), 0);
 
 	/* A small batch is copied, so that it does not tie up a large buffer. */
 	if (lines->len < lines->cap / 4) {
@@ -44,7 +47,7 @@ static void keep_spare(struct cache *c, struct buf *b)
 		buf_free(b);
 }
 
-bool cache_take(struct cache *c, struct place end, struct buf *lines)
+bool cache_take(struct cache *c, struct place end, struct buf *lines, uint64_t *hash)
 {
 	const struct cached *oldest;
 
@@ -54,8 +57,10 @@ bool cache_take(struct cache *c, struct place end, struct buf *lines)
 
 		queue_pop(&c->batches, NULL);
 		c->size -= batch.lines.cap + sizeof(batch);
-		if (found)
+		if (found) {
 			buf_swap(lines, &batch.lines);
+			*hash = batch.hash;
+		}
 		keep_spare(c, &batch.lines);
 		if (found)
 			return true;

@@ -12,6 +12,7 @@
 struct cached {
 	struct place end;
 	struct buf lines;
+	uint64_t hash; /* taken while the lines were in the CPU's cache */
 };
 
 struct cache {
@@ -33,6 +34,6 @@ void cache_fit(struct cache *c, int64_t sync_time);
 void cache_put(struct cache *c, struct place end, struct buf *lines);
 
 /* Swaps that frame's lines into an empty buffer, if they are there. Forgets all before them. */
-bool cache_take(struct cache *c, struct place end, struct buf *lines);
+bool cache_take(struct cache *c, struct place end, struct buf *lines, uint64_t *hash);
 
 void cache_free(struct cache *c);

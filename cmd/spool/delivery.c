@@ -119,6 +119,7 @@ static void add_timestamps(struct delivery *d, int64_t arrival)
 bool delivery_step(struct delivery *d, struct place limit, bool only_live)
 {
 	struct frame f;
+	uint64_t hash = 0;
 
 	if (!source_has_room(d->source) || source_gone(d->source))
 		return false;
@@ -126,7 +127,7 @@ bool delivery_step(struct delivery *d, struct place limit, bool only_live)
 		d->live = true;
 		return false;
 	}
-	d->live = d->cache && cache_take(d->cache, f.end, &d->lines);
+	d->live = d->cache && cache_take(d->cache, f.end, &d->lines, &hash);
 	if (only_live && !d->live)
 		return false;
 	if (!scan_take(&d->scan, &f, d->live ? NULL : &d->lines))
@@ -134,7 +135,7 @@ bool delivery_step(struct delivery *d, struct place limit, bool only_live)
 	if (d->stamp)
 		add_timestamps(d, f.arrival);
 
-	struct mark mark = { .arrival = f.arrival, .records = f.records };
+	struct mark mark = { .arrival = f.arrival, .records = f.records, .known_hash = hash };
 
 	if (d->cursor) {
 		/* A sender names records by both tokens, and a later run would start from here. */

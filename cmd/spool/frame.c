@@ -10,6 +10,10 @@
 /* Compression is the pipeline's largest cost, and at this level logs still shrink severalfold. */
 #define LEVEL (-11)
 
+/* A table that stays in the CPU's nearest cache, and fewer and longer matches, cost no space. */
+#define HASH_LOG 12
+#define MIN_MATCH 7
+
 struct token place_token(struct place p)
 {
 	uint64_t words[] = { p.segment, p.offset, p.start, p.check, p.records, p.bytes };
@@ -36,16 +40,27 @@ static uint64_t header_check(const char *header, uint64_t segment, uint64_t offs
 	return hash_of((struct span){ header, FRAME_HEADER - 8 }, (segment << 32) ^ offset);
 }
 
+static ZSTD_CCtx *new_packer(void)
+{
+	ZSTD_CCtx *context = ZSTD_createCCtx();
+
+	if (!context)
+		die(STATUS_SYSTEM, "out of memory");
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, LEVEL);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, HASH_LOG);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, MIN_MATCH);
+	return context;
+}
+
 static void add_packed(struct buf *out, struct span lines)
 {
 	static ZSTD_CCtx *context;
 	size_t bound = ZSTD_compressBound(lines.len);
 
-	if (!context && !(context = ZSTD_createCCtx()))
-		die(STATUS_SYSTEM, "out of memory");
+	if (!context)
+		context = new_packer();
 
-	size_t len = ZSTD_compressCCtx(context, buf_room(out, bound), bound, lines.data, lines.len,
-	                               LEVEL);
+	size_t len = ZSTD_compress2(context, buf_room(out, bound), bound, lines.data, lines.len);
 
 	if (ZSTD_isError(len))
 		die(STATUS_SYSTEM, "cannot compress: %s", ZSTD_getErrorName(len));

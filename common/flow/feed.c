@@ -10,8 +10,6 @@
 #include "disk/archive.h"
 #include "flow/misfit.h"
 
-#define LONGEST_PACE 80
-
 static bool is_stdin(const char *name)
 {
 	return !strcmp(name, "-");
@@ -134,28 +132,20 @@ bool feed_finite(const struct feed *f)
 	return f->fd < 0 || f->only_files || (f->hung_up && !f->rest.count);
 }
 
-void feed_pace(struct feed *f, size_t ready, size_t records)
+void feed_pace(struct feed *f, size_t bytes, bool emptied)
 {
-	if (ready >= f->link.capacity / 2)
-		f->pace /= 2;
-	else if (records < 2) /* the writer may be waiting for each answer */
-		f->pace = 1;
-	else if (ready < f->link.capacity / 4)
-		f->pace += f->pace / 2 + 1;
-	if (f->pace > LONGEST_PACE)
-		f->pace = LONGEST_PACE;
-	f->next_read = f->pace && ready <= BATCH_SIZE ? clock_now() + f->pace : 0;
+	f->gathered += bytes;
+	if (!emptied)
+		return;
+	f->next_read = pace_next(&f->pace, clock_now(), f->gathered, f->link.capacity);
+	f->gathered = 0;
 }
 
-bool feed_resting(struct feed *f, size_t ready)
+bool feed_resting(struct feed *f)
 {
-	if (f->next_read && !f->hung_up && ready < f->link.capacity / 2 &&
-	    clock_now() < f->next_read)
-		return true;
-	if (f->next_read && !ready)
-		f->pace = 0;
-	f->next_read = 0;
-	return false;
+	if (f->next_read && (f->hung_up || clock_now() >= f->next_read))
+		f->next_read = 0;
+	return f->next_read;
 }
 
 void feed_watch(const struct feed *f, struct waiter *w, bool for_bytes)

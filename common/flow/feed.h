@@ -3,6 +3,7 @@
 
 #include "base/cli.h"
 #include "flow/link.h"
+#include "flow/pace.h"
 
 struct feed {
 	int fd; /* or -1 after the last */
@@ -15,7 +16,9 @@ struct feed {
 	struct archive *archive;
 	bool only_files, unread;
 	uint64_t total, finished; /* bytes, for the progress bar */
-	int64_t pace, next_read;
+	struct pace pace;
+	size_t gathered; /* since the pipe was last emptied */
+	int64_t next_read;
 };
 
 /* Dies if one of the files cannot be read. */
@@ -33,12 +36,9 @@ ssize_t feed_read(struct feed *f, struct buf *out, size_t len);
 /* Whether the input will end by itself. */
 bool feed_finite(const struct feed *f);
 
-/*
- * A foreign writer that trickles would cost a turn of every stage, and a sync, for each line. Told
- * what each read has found, the feed makes the next one wait until enough has gathered.
- */
-void feed_pace(struct feed *f, size_t ready, size_t records);
-bool feed_resting(struct feed *f, size_t ready);
+/* Told of each read from a foreign pipe, the feed has the next one wait as pace.h says. */
+void feed_pace(struct feed *f, size_t bytes, bool emptied);
+bool feed_resting(struct feed *f);
 
 void feed_watch(const struct feed *f, struct waiter *w, bool for_bytes);
 void feed_close(struct feed *f);

@@ -123,11 +123,13 @@ static void filter_batch(const struct batch *batch)
 {
 	const struct filter *filter = loop.filter;
 	struct record *rec = &loop.record;
+	bool uncounted = !batch->mark.records;
 
 	loop.mark = batch->mark;
 	loop.mark.records = 0;
 	buf_room(&loop.lines, batch->lines.len + batch->lines.len / 4);
 	for (struct span rest = batch->lines, line; span_split(&rest, '\n', &line);) {
+		stats->in += uncounted;
 		if (filter->raw)
 			record_init_line(rec, line);
 		else
@@ -179,7 +181,7 @@ int filter_run(const struct filter *filter, struct cli_list files)
 {
 	loop.filter = filter;
 	loop.out = outlet_open(STDOUT_FILENO);
-	loop.in = inlet_open(&(struct inlet_options){ .files = files });
+	loop.in = inlet_open(&(struct inlet_options){ .files = files, .counts_lines = true });
 	while (take_turn())
 		continue;
 

@@ -260,7 +260,9 @@ static bool take_plain(struct inlet *in, struct batch *batch)
 {
 	if (!cutter_take(&in->cutter, &batch->lines))
 		return false;
-	batch->mark = (struct mark){ .records = (uint32_t)span_count(batch->lines, '\n') };
+	batch->mark = (struct mark){ 0 };
+	if (!in->options.counts_lines)
+		batch->mark.records = (uint32_t)span_count(batch->lines, '\n');
 	stats->in += batch->mark.records;
 	return true;
 }
@@ -305,9 +307,15 @@ static bool stops_reading(struct inlet *in, size_t ready)
 static enum inlet_event read_plain(struct inlet *in, size_t ready, struct batch *batch)
 {
 	struct feed *f = &in->feed;
-	size_t len = ready < BATCH_SIZE ? ready : BATCH_SIZE;
-	ssize_t n = feed_read(f, cutter_input(&in->cutter),
-	                      len < in->last_bytes ? len : in->last_bytes);
+	struct buf *input = cutter_input(&in->cutter);
+
+	/* Buffers of one size can be reused, and cost only what they hold. */
+	size_t len = input->len < BATCH_SIZE / 2 ? BATCH_SIZE - input->len : BATCH_SIZE;
+
+	buf_room(input, len);
+	len = ready < len ? ready : len;
+
+	ssize_t n = feed_read(f, input, len < in->last_bytes ? len : in->last_bytes);
 
 	if (n <= 0) {
 		end_file(in, n < 0);
@@ -319,7 +327,7 @@ static enum inlet_event read_plain(struct inlet *in, size_t ready, struct batch 
 		return AGAIN;
 	if (f->link.pipe >= 0 && !f->link.met) {
 		stats->input.state = JOINT_FOREIGN;
-		feed_pace(f, ready, batch->mark.records);
+		feed_pace(f, batch->lines.len, (size_t)n == ready);
 	}
 	return INLET_BATCH;
 }
@@ -365,7 +373,7 @@ static enum inlet_event step_plain(struct inlet *in, size_t ready, struct batch 
 	if (stop_requested() && stops_reading(in, ready))
 		return AGAIN;
 	in->wants_bytes = true;
-	if (feed_resting(f, ready) || !ready)
+	if (feed_resting(f) || !ready)
 		return INLET_IDLE;
 	return read_plain(in, ready, batch);
 }

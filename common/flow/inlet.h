@@ -29,6 +29,9 @@ struct inlet_options {
 	 */
 	bool (*held)(void *arg, uint64_t stream, struct token *token);
 	void *arg;
+
+	/* Saves a pass: a batch with no mark claims no records, and the stage adds to stats->in. */
+	bool counts_lines;
 };
 
 enum inlet_event {

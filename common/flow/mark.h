@@ -43,6 +43,9 @@ struct mark {
 	int64_t arrival; /* when the first spool took the records, by clock_wall, or 0 */
 	uint32_t records;
 	uint32_t flags;
+
+	/* hash_of the lines with seed 0, if the sender has it at hand. In a received mark it is 0. */
+	uint64_t known_hash;
 };
 
 enum notice_kind {

@@ -53,7 +53,7 @@ ssize_t message_decode(struct span bytes, struct message *m)
 
 	if (kind > MESSAGE_NOTICE)
 		return -1;
-	m->kind = (enum message_kind)kind;
+	*m = (struct message){ .kind = (enum message_kind)kind };
 	m->mark.flags = (uint32_t)wire_get(&w, 4);
 	m->mark.seq = wire_get(&w, 8);
 	m->mark.stream = wire_get(&w, 8);

@@ -143,7 +143,9 @@ static bool announce(struct outlet *out, struct item *item)
 		return greet(out, item);
 	if (kind == MESSAGE_MARK && !out->foreign) {
 		item->message.length = item->bytes.len;
-		item->message.checksum = hash_of(buf_span(&item->bytes), 0);
+		item->message.checksum = item->message.mark.known_hash;
+		if (!item->message.checksum)
+			item->message.checksum = hash_of(buf_span(&item->bytes), 0);
 	}
 	link_send(&out->link, &item->message);
 	out->hurried = kind == MESSAGE_HURRY;

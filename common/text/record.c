@@ -9,15 +9,25 @@
 #define ESCAPED_PAIR ESCAPED_NAME "=1"
 #define BOM "\xef\xbb\xbf"
 
+static const bool name_bytes[256] = {
+	['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... '9'] = true,
+	['_'] = true,         ['.'] = true,         ['-'] = true,
+};
+
+static const bool value_bytes[256] = {
+	['!' ... '$'] = true,
+	['&' ... '~'] = true,
+	[0x80 ... 0xff] = true,
+};
+
 bool record_is_name_byte(unsigned char byte)
 {
-	return (unsigned)((byte | 0x20) - 'a') < 26 || (unsigned)(byte - '0') < 10 || byte == '_' ||
-	       byte == '.' || byte == '-';
+	return name_bytes[byte];
 }
 
 static bool is_value_byte(unsigned char byte)
 {
-	return byte > ' ' && byte != '%' && byte != 0x7f;
+	return value_bytes[byte];
 }
 
 static inline const char *skip_encoded(const char *p, const char *end,
@@ -39,7 +49,7 @@ static struct span without_bom(struct span s)
 }
 
 /* Finds the pairs, which a tab follows, if the line matches the grammar exactly. */
-static inline bool find_field(struct span line, struct span *field)
+static bool match_field(struct span line, struct span *field)
 {
 	line = without_bom(line);
 	if (line.len < 3 || line.data[0] != '@' || line.data[1] != '@')
@@ -60,6 +70,11 @@ static inline bool find_field(struct span line, struct span *field)
 	}
 	*field = span_between(line.data + 2, p);
 	return true;
+}
+
+static inline bool find_field(struct span line, struct span *field)
+{
+	return line.len && (*line.data == '@' || *line.data == *BOM) && match_field(line, field);
 }
 
 bool record_has_field(struct span line)
@@ -283,7 +298,7 @@ bool record_get(struct record *r, struct span name, struct span *value)
 	return false;
 }
 
-static void add_pair(struct buf *field, struct span name, struct span value)
+static inline void add_pair(struct buf *field, struct span name, struct span value)
 {
 	buf_add_span(field, name);
 	buf_add_byte(field, '=');
@@ -314,9 +329,20 @@ static void replace(struct record *r, struct span name, const struct span *value
 	r->field = buf_span(field);
 }
 
+static void add_first(struct record *r, struct span name, struct span value)
+{
+	struct buf *field = spare(r->fields, r->field);
+
+	add_pair(field, encode_name(r, name), value);
+	r->field = (struct span){ field->data, --field->len };
+}
+
 void record_set(struct record *r, struct span name, struct span value)
 {
-	replace(r, name, &value);
+	if (r->field.len)
+		replace(r, name, &value);
+	else
+		add_first(r, name, value);
 	r->has_field = true;
 }
 

@@ -60,6 +60,12 @@ void record_patch(struct record *r, struct span part, struct span patch);
 /* *value lasts until the next call on r. Of repeated names, the first counts. */
 bool record_get(struct record *r, struct span name, struct span *value);
 
+/* Bytes that are the same for two records only if all their headers are. */
+static inline struct span record_headers_key(const struct record *r)
+{
+	return r->field;
+}
+
 /* Adds a header, or replaces it. Any bytes will do for both; an empty name becomes "_". */
 void record_set(struct record *r, struct span name, struct span value);
 

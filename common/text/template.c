@@ -111,6 +111,11 @@ bool template_uses_time(const struct template *t)
 	return t->time_unit != 0;
 }
 
+int64_t template_moment(const struct template *t, int64_t wall)
+{
+	return t->time_unit == SECOND ? wall / SECOND : wall * t->time_unit;
+}
+
 static void format_time(struct buf *out, char escape, const struct tm *tm)
 {
 	/* Where Flume's meaning differs from strftime's. */
@@ -154,14 +159,14 @@ static void fill_times(struct template *t, int64_t wall)
 		else
 			format_time(&part->text, part->escape, &tm);
 	}
-	t->filled_for = wall / t->time_unit;
+	t->filled_for = template_moment(t, wall);
 }
 
 bool template_expand(struct template *t, struct record *r, int64_t wall, struct buf *out)
 {
 	bool complete = true;
 
-	if (t->time_unit && wall / t->time_unit != t->filled_for)
+	if (t->time_unit && template_moment(t, wall) != t->filled_for)
 		fill_times(t, wall);
 	for (struct part *part = t->parts; part; part = part->next) {
 		struct span value;

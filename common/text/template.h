@@ -24,6 +24,9 @@ struct template *template_compile(const char *text, const char *what, template_q
 
 bool template_uses_time(const struct template *t);
 
+/* A number that is the same for two times only if they give the same text. */
+int64_t template_moment(const struct template *t, int64_t wall);
+
 /* Appends the text for a record. False if TEMPLATE_UNKNOWN or a default stood in for a header. */
 bool template_expand(struct template *t, struct record *r, int64_t wall, struct buf *out);
 
