@@ -39,7 +39,7 @@ libs_of = $(if $(filter libjq,$(call needs_of,$1)),-ljq) \
 
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' -Icommon \
 	$(call pkg,--cflags,$(filter-out libjq $(MISSING),$(LIBRARIES))) \
-	-pthread $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
+	-pthread -fno-plt $(WARNINGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(ALL_CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
 PROGRAMS := $(foreach p,$(EVERY_PROGRAM),$(if $(call lacks,$(call sources_of,$p)),,$p))
