@@ -13,11 +13,16 @@
 #include "naming.h"
 #include "settings.h"
 
-/* Other files are opened for each write. */
-#define DESCRIPTORS_KEPT 128
+/* Other files are opened for each write. Some descriptors are left for everything else. */
+#define DESCRIPTORS_KEPT 768
+#define DESCRIPTORS_LEFT 256
 
-/* Write-back starts in steps of this, so that a checkpoint finds little left to wait for. */
-#define WRITE_BACK (2 * MIB)
+/* Write-back starts after so many blocks, so that a checkpoint finds little left to wait for. */
+#define WRITE_BACK_BLOCKS 16
+#define WRITE_BACK_LEAST (256 * KIB)
+
+/* A longer record is written whole, instead of being kept while it straddles two blocks. */
+#define LONGEST_KEPT (16 * KIB)
 
 /*
  * A file that holds space for the day when the disk is full. Without it the records in memory could
@@ -92,10 +97,11 @@ uint64_t growth_staged(void)
 
 void growth_init(void (*stall_fn)(const struct retry *trouble))
 {
-	long quarter = sysconf(_SC_OPEN_MAX) / 4;
+	size_t limit = (size_t)sysconf(_SC_OPEN_MAX);
 
-	descriptors_kept =
-		quarter > 0 && quarter < DESCRIPTORS_KEPT ? (size_t)quarter : DESCRIPTORS_KEPT;
+	descriptors_kept = limit < 2 * DESCRIPTORS_LEFT ? limit / 4 : limit - DESCRIPTORS_LEFT;
+	if (descriptors_kept > DESCRIPTORS_KEPT)
+		descriptors_kept = DESCRIPTORS_KEPT;
 	stall = stall_fn;
 }
 
@@ -153,7 +159,7 @@ static void start_again(struct growth *g, const char *path)
 	*stats_counter("lost", true) += g->written_records;
 	staged_bytes -= g->piece->staged ? g->written : 0;
 	g->records -= g->written_records;
-	g->written = g->written_records = g->sent_to_disk = 0;
+	g->written = g->written_records = g->sent_to_disk = g->ahead = 0;
 	g->exists = g->name_synced = false;
 }
 
@@ -201,7 +207,7 @@ static bool move_to_staging(struct growth *g)
 	ballast.folder = p->state->folder;
 	p->staged = g->exists = true;
 	g->name_synced = false;
-	g->sent_to_disk = 0;
+	g->sent_to_disk = g->ahead = 0;
 	g->fd = fd;
 	return true;
 }
@@ -229,21 +235,27 @@ static void recover_from_failed_write(struct growth *g, struct retry *trouble)
 	}
 }
 
-void growth_flush(struct growth *g)
+/* Writes the first len pending bytes, and forgets all but the last record, if that has kept bytes. */
+static void write_pending(struct growth *g, size_t len, size_t kept, size_t block)
 {
 	struct retry trouble = { 0 };
+	size_t whole = g->pending.len - kept;
 
-	if (!g->pending.len)
-		return;
-	while (!take_hold(g) || io_write_at(g->fd, g->pending.data, g->pending.len, g->written) < 0)
+	while (!take_hold(g) || io_write_at(g->fd, g->pending.data + g->ahead, len - g->ahead,
+	                                    g->written + g->ahead) < 0)
 		recover_from_failed_write(g, &trouble);
 	retry_succeeded(&trouble);
-	staged_bytes += g->piece->staged ? g->pending.len : 0;
-	g->written += g->pending.len;
-	g->written_records = g->records;
-	g->pending.len = 0;
+	staged_bytes += g->piece->staged ? whole : 0;
+	g->written += whole;
+	g->written_records = g->records - (kept != 0);
+	g->ahead = len - whole;
+	buf_drop(&g->pending, whole);
 
-	uint64_t whole_steps = g->written / WRITE_BACK * WRITE_BACK;
+	uint64_t step = block * WRITE_BACK_BLOCKS;
+
+	step = step > WRITE_BACK_LEAST ? step : WRITE_BACK_LEAST;
+
+	uint64_t whole_steps = (g->written + g->ahead) / step * step;
 
 	if (whole_steps > g->sent_to_disk) {
 		sync_file_range(g->fd, (off_t)g->sent_to_disk,
@@ -252,6 +264,22 @@ void growth_flush(struct growth *g)
 	}
 	if (descriptors > descriptors_kept)
 		let_go(g);
+}
+
+void growth_write_blocks(struct growth *g, size_t block, size_t last_len)
+{
+	size_t beyond = (g->written + g->pending.len) & (block - 1);
+
+	if (beyond && beyond < last_len && last_len <= LONGEST_KEPT)
+		write_pending(g, g->pending.len - beyond, last_len, block);
+	else
+		write_pending(g, g->pending.len, 0, block);
+}
+
+void growth_flush(struct growth *g)
+{
+	if (g->pending.len)
+		write_pending(g, g->pending.len, 0, 0);
 }
 
 void growth_prepare_sync(struct growth *g, struct syncset *set)

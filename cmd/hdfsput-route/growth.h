@@ -18,6 +18,7 @@ struct growth {
 	/* The rest is private. */
 	int fd;
 	bool exists, name_synced;
+	size_t ahead; /* the start of a pending record that is in the file too */
 	uint64_t sent_to_disk;
 };
 
@@ -27,7 +28,19 @@ void growth_init(void (*stall)(const struct retry *trouble));
 /* Unless the piece is staged, it must be committed to the journal before the first flush. */
 void growth_start(struct growth *g, struct piece *p);
 
-/* Writes what is pending, however long that takes. */
+/* Whether the pending bytes reach the end of a block of the file. Its size is a power of two. */
+static inline bool growth_fills_block(const struct growth *g, size_t block)
+{
+	return ((g->written + g->ahead) ^ (g->written + g->pending.len)) >= block;
+}
+
+/*
+ * Then writes up to there, since whole blocks cost the kernel about half as much as odd lengths.
+ * last_len is the size of the last record.
+ */
+void growth_write_blocks(struct growth *g, size_t block, size_t last_len);
+
+/* Writes all that is pending. Like any write here, it goes on trying for as long as it takes. */
 void growth_flush(struct growth *g);
 
 /* Flushes, and adds what has to be synced for the written bytes to be durable. */

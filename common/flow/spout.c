@@ -25,16 +25,43 @@ void spout_open(struct spout *s, int fd, bool is_pipe)
 {
 	char path[32];
 
-	*s = (struct spout){ .fd = fd, .is_pipe = is_pipe, .used = QUEUE_OF(struct used) };
+	*s = (struct spout){ .fd = fd, .is_pipe = is_pipe, .loans = QUEUE_OF(struct used) };
 
 	/* Opened anew, because O_NONBLOCK on fd would also hit whoever shares it. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	s->nonblocking = is_pipe ? open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 }
 
+static void keep(struct spout *s, struct buf *b)
+{
+	buf_clear(b);
+	if (b->data && s->spare_count < COUNT_OF(s->spares))
+		s->spares[s->spare_count++] = *b;
+	else
+		buf_free(b);
+}
+
+static void reclaim(struct spout *s)
+{
+	uint64_t taken = queue_count(&s->loans) ? spout_taken(s) : 0;
+
+	for (struct used *oldest; (oldest = queue_at(&s->loans, 0)) && oldest->free_at <= taken;) {
+		keep(s, &oldest->buf);
+		queue_pop(&s->loans, NULL);
+	}
+}
+
+/* A buffer on loan is memory tied up, however little it holds. */
+static bool can_spare_one(struct spout *s)
+{
+	if (queue_count(&s->loans) >= SPOUT_BUFFERS)
+		reclaim(s);
+	return queue_count(&s->loans) < SPOUT_BUFFERS;
+}
+
 static ssize_t write_some(struct spout *s, struct span bytes, bool lend)
 {
-	if (lend && !s->no_lending && bytes.len >= WORTH_LENDING) {
+	if (lend && !s->no_lending && bytes.len >= WORTH_LENDING && can_spare_one(s)) {
 		struct iovec all = { (void *)bytes.data, bytes.len };
 		ssize_t n = vmsplice(s->fd, &all, 1, SPLICE_F_NONBLOCK);
 
@@ -81,39 +108,33 @@ uint64_t spout_taken(const struct spout *s)
 
 void spout_recycle(struct spout *s, struct buf *b)
 {
-	bool lent = s->lent_until > s->written - b->len;
-	struct used used = { *b, lent ? s->lent_until : 0 };
-
-	if (lent || (b->data && queue_count(&s->used) < 8))
-		queue_push(&s->used, &used);
+	if (s->lent_until > s->written - b->len)
+		queue_push(&s->loans, &(struct used){ *b, s->lent_until });
 	else
-		buf_free(b);
+		keep(s, b);
 	*b = (struct buf){ 0 };
 }
 
 struct buf spout_spare(struct spout *s)
 {
-	const struct used *oldest = queue_at(&s->used, 0);
-	struct used used = { 0 };
-
-	if (oldest && (!oldest->free_at || oldest->free_at <= spout_taken(s))) {
-		queue_pop(&s->used, &used);
-		buf_clear(&used.buf);
-	}
-	return used.buf;
+	if (!s->spare_count)
+		reclaim(s);
+	return s->spare_count ? s->spares[--s->spare_count] : (struct buf){ 0 };
 }
 
 void spout_close(struct spout *s)
 {
 	uint64_t taken = spout_taken(s);
 
-	for (struct used used; queue_pop(&s->used, &used);) {
+	for (struct used used; queue_pop(&s->loans, &used);) {
 		if (used.free_at > taken)
 			queue_push(&orphans, &used);
 		else
 			buf_free(&used.buf);
 	}
-	queue_free(&s->used);
+	queue_free(&s->loans);
+	while (s->spare_count)
+		buf_free(&s->spares[--s->spare_count]);
 	io_close(&s->nonblocking);
 	if (close(s->fd) < 0 && errno != EINTR)
 		die(STATUS_IO, "cannot write the output: %m");

@@ -4,6 +4,8 @@
 
 #include "base/queue.h"
 
+#define SPOUT_BUFFERS 5
+
 struct spout {
 	uint64_t written;
 	bool broken; /* the reader has closed its end */
@@ -12,7 +14,9 @@ struct spout {
 	int fd, nonblocking;
 	bool is_pipe, no_lending;
 	uint64_t lent_until;
-	struct queue used;
+	struct queue loans;
+	struct buf spares[SPOUT_BUFFERS];
+	size_t spare_count;
 };
 
 /* Owns fd. */
