@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 
-#define QUICK_SYNC 2
 #define SIZE_PER_MILLISECOND (4 * MIB)
 #define LARGEST_SIZE (20 * MIB)
 

@@ -9,6 +9,9 @@
 
 #define CACHE_SIZE (3 * MIB)
 
+/* Milliseconds. A disk that takes longer is slow. */
+#define QUICK_SYNC 2
+
 struct cached {
 	struct place end;
 	struct buf lines;

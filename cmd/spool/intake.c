@@ -6,6 +6,9 @@
 /* While records keep coming and nobody is waiting, syncs are this far apart. */
 #define SYNC_INTERVAL 6
 
+/* After a lull this long, a quick disk is synced in less time than it takes to wake a thread. */
+#define LULL 20
+
 /* A receipt that is due once the spool is durable up to end. */
 struct owed_receipt {
 	uint64_t seq;
@@ -135,12 +138,27 @@ static bool sync_is_urgent(const struct intake *i)
 	       (i->cache && t->end.bytes - t->durable.bytes >= CACHE_SIZE / 3);
 }
 
+static void sync_if_due(struct intake *i)
+{
+	struct tail *t = i->tail;
+	int64_t now = clock_now();
+
+	if (!tail_unsynced(t) || tail_syncing(t) || (now < i->next_sync && !sync_is_urgent(i)))
+		return;
+	if (now >= i->next_sync + LULL && t->quickest_sync && t->quickest_sync <= QUICK_SYNC)
+		tail_sync(t);
+	else
+		tail_start_sync(t);
+	i->next_sync = clock_now() + SYNC_INTERVAL;
+}
+
 static void commit(struct intake *i)
 {
 	const struct owed_receipt *oldest;
 	uint64_t seq = 0;
 
 	tail_pump(i->tail);
+	sync_if_due(i);
 	if (i->cache)
 		cache_fit(i->cache, i->tail->quickest_sync);
 	while ((oldest = queue_at(&i->owed, 0)) && !place_before(i->tail->durable, oldest->end)) {
@@ -148,11 +166,6 @@ static void commit(struct intake *i)
 		queue_pop(&i->owed, NULL);
 	}
 	inlet_receipt(i->inlet, seq);
-	if (tail_unsynced(i->tail) && !tail_syncing(i->tail) &&
-	    (sync_is_urgent(i) || clock_now() >= i->next_sync)) {
-		tail_start_sync(i->tail);
-		i->next_sync = clock_now() + SYNC_INTERVAL;
-	}
 }
 
 bool intake_step(struct intake *i, bool wait)

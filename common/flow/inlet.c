@@ -309,8 +309,9 @@ static enum inlet_event read_plain(struct inlet *in, size_t ready, struct batch 
 	struct feed *f = &in->feed;
 	struct buf *input = cutter_input(&in->cutter);
 
-	/* Buffers of one size can be reused, and cost only what they hold. */
-	size_t len = input->len < BATCH_SIZE / 2 ? BATCH_SIZE - input->len : BATCH_SIZE;
+	/* A batch that a filter has made longer stays whole, and buffers are all of one size. */
+	size_t most = f->link.met ? BATCH_SIZE + BATCH_SIZE / 4 : BATCH_SIZE;
+	size_t len = input->len < most / 2 ? most - input->len : most;
 
 	buf_room(input, len);
 	len = ready < len ? ready : len;
