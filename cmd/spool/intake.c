@@ -6,8 +6,9 @@
 /* While records keep coming and nobody is waiting, syncs are this far apart. */
 #define SYNC_INTERVAL 6
 
-/* After a lull this long, a quick disk is synced in less time than it takes to wake a thread. */
+/* A pause in the input, and an amount, for which a sync has nothing to overlap with. */
 #define LULL 20
+#define LITTLE (16 * KIB)
 
 /* A receipt that is due once the spool is durable up to end. */
 struct owed_receipt {
@@ -145,7 +146,12 @@ static void sync_if_due(struct intake *i)
 
 	if (!tail_unsynced(t) || tail_syncing(t) || (now < i->next_sync && !sync_is_urgent(i)))
 		return;
-	if (now >= i->next_sync + LULL && t->quickest_sync && t->quickest_sync <= QUICK_SYNC)
+
+	bool alone = now >= i->next_sync + LULL ||
+	             (inlet_awaited(i->inlet) && t->end.bytes - t->durable.bytes < LITTLE);
+
+	/* On a quick disk, waking a thread would cost about as much as the sync. */
+	if (alone && t->quickest_sync && t->quickest_sync <= QUICK_SYNC)
 		tail_sync(t);
 	else
 		tail_start_sync(t);

@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/helper.h"
 #include "base/io.h"
 #include "base/wire.h"
 #include "disk/file.h"
-#include "syncer.h"
 
 static void put_token(struct tail *t, uint64_t stream, struct token token)
 {
@@ -136,7 +136,7 @@ static void read_frames(struct tail *t, uint64_t size)
 
 static void finish_sync(struct tail *t, bool wait)
 {
-	if (!tail_syncing(t) || !syncer_done(t->syncer, wait))
+	if (!tail_syncing(t) || !helper_done(t->syncer, wait))
 		return;
 	if (!t->quickest_sync || clock_now() - t->sync_began < t->quickest_sync)
 		t->quickest_sync = clock_now() - t->sync_began + 1;
@@ -315,15 +315,22 @@ bool tail_roll(struct tail *t)
 	return made;
 }
 
+static void sync_segment(void *arg)
+{
+	const struct segment *s = arg;
+
+	file_sync(s->fd, s->path);
+}
+
 void tail_start_sync(struct tail *t)
 {
 	if (tail_syncing(t) || !tail_unsynced(t))
 		return;
 	if (!t->syncer)
-		t->syncer = syncer_open();
+		t->syncer = helper_open();
 	t->syncing = t->end;
 	t->sync_began = clock_now();
-	syncer_start(t->syncer, t->segment.fd, t->segment.path);
+	helper_start(t->syncer, sync_segment, &t->segment);
 }
 
 void tail_pump(struct tail *t)
@@ -334,7 +341,7 @@ void tail_pump(struct tail *t)
 void tail_watch(const struct tail *t, struct waiter *w)
 {
 	if (tail_syncing(t))
-		syncer_watch(t->syncer, w);
+		helper_watch(t->syncer, w);
 }
 
 void tail_sync(struct tail *t)
@@ -360,8 +367,7 @@ void tail_seal(struct tail *t)
 void tail_close(struct tail *t)
 {
 	finish_sync(t, true);
-	if (t->syncer)
-		syncer_close(t->syncer);
+	helper_close(t->syncer);
 	segment_close(&t->segment);
 	map_free(&t->tokens, free);
 	buf_free(&t->packed);

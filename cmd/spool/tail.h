@@ -30,7 +30,7 @@ struct tail {
 	int64_t latest;
 	struct place parts_end; /* of a batch that is not whole yet */
 	struct buf packed;
-	struct syncer *syncer;
+	struct helper *syncer;
 	struct place syncing;
 	int64_t sync_began;
 	bool unsealed;

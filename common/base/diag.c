@@ -70,9 +70,13 @@ void diag_warn(const char *format, ...)
 	SAY(TROUBLE, format);
 }
 
+void (*diag_last_act)(void);
+
 void die(enum status status, const char *format, ...)
 {
 	SAY(TROUBLE, format);
+	if (diag_last_act)
+		diag_last_act();
 	_exit((int)status);
 }
 

@@ -43,3 +43,6 @@ PRINTF_LIKE(2) _Noreturn void die(enum status status, const char *format, ...);
 
 /* Dies with STATUS_USAGE, pointing to --help. */
 PRINTF_LIKE(1) _Noreturn void die_usage(const char *format, ...);
+
+/* If set, die calls it after its message. */
+extern void (*diag_last_act)(void);

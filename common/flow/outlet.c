@@ -71,7 +71,7 @@ struct outlet *outlet_open(int fd)
 
 	stop_init();
 	link_open(&out->link, fd, true);
-	spout_open(&out->spout, fd, out->link.pipe >= 0);
+	spout_open(&out->spout, fd, out->link.identity.st_mode);
 	out->fd = fd;
 	out->items = QUEUE_OF(struct item);
 	out->written = QUEUE_OF(struct written);
@@ -172,8 +172,8 @@ static bool write_item(struct outlet *out, struct item *item)
 	if (marks_are_waiting(out))
 		return false;
 	if (item->bytes.len)
-		item->done += spout_write(
-			&out->spout, span_skip(buf_span(&item->bytes), item->done), out->link.met);
+		item->done += spout_write(&out->spout, span_skip(buf_span(&item->bytes), item->done),
+		                          out->link.met || (out->is_file && !out->marking));
 	if (item->done < item->bytes.len)
 		return false;
 	if (item->message.kind == MESSAGE_MARK && !out->link.met && !(mark->flags & MARK_MORE))

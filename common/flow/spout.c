@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/helper.h"
 #include "base/io.h"
 #include "base/waiter.h"
 
@@ -21,11 +22,46 @@ struct used {
 /* Buffers that a pipe may still refer to. free() would write in them, so they stay until exit. */
 static struct queue orphans = { .size = sizeof(struct used) };
 
-void spout_open(struct spout *s, int fd, bool is_pipe)
+/* The one write to a file that is going on in the background. */
+static struct {
+	struct helper *helper;
+	int fd, error;
+	struct span bytes;
+} behind;
+
+static void write_behind(void *arg)
 {
+	(void)arg;
+	behind.error = io_write(behind.fd, behind.bytes.data, behind.bytes.len) < 0 ? errno : 0;
+}
+
+static void finish_behind(void)
+{
+	if (!behind.bytes.len)
+		return;
+	helper_done(behind.helper, true);
+	behind.bytes.len = 0;
+	errno = behind.error;
+	if (errno)
+		die(STATUS_IO, "cannot write the output: %m");
+}
+
+static void start_behind(int fd, struct span bytes)
+{
+	if (!behind.helper)
+		behind.helper = helper_open();
+	behind.fd = fd;
+	behind.bytes = bytes;
+	diag_last_act = finish_behind;
+	helper_start(behind.helper, write_behind, NULL);
+}
+
+void spout_open(struct spout *s, int fd, mode_t mode)
+{
+	bool is_pipe = S_ISFIFO(mode);
 	char path[32];
 
-	*s = (struct spout){ .fd = fd, .is_pipe = is_pipe, .loans = QUEUE_OF(struct used) };
+	*s = (struct spout){ .fd = fd, .is_pipe = is_pipe, .is_file = S_ISREG(mode), .loans = QUEUE_OF(struct used) };
 
 	/* Opened anew, because O_NONBLOCK on fd would also hit whoever shares it. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -43,7 +79,7 @@ static void keep(struct spout *s, struct buf *b)
 
 static void reclaim(struct spout *s)
 {
-	uint64_t taken = queue_count(&s->loans) ? spout_taken(s) : 0;
+	uint64_t taken = queue_count(&s->loans) ? spout_taken(s) - (s->is_file ? behind.bytes.len : 0) : 0;
 
 	for (struct used *oldest; (oldest = queue_at(&s->loans, 0)) && oldest->free_at <= taken;) {
 		keep(s, &oldest->buf);
@@ -61,7 +97,14 @@ static bool can_spare_one(struct spout *s)
 
 static ssize_t write_some(struct spout *s, struct span bytes, bool lend)
 {
-	if (lend && !s->no_lending && bytes.len >= WORTH_LENDING && can_spare_one(s)) {
+	finish_behind();
+	lend &= bytes.len >= WORTH_LENDING;
+	if (lend && s->is_file) {
+		start_behind(s->fd, bytes);
+		s->lent_until = s->written + bytes.len;
+		return (ssize_t)bytes.len;
+	}
+	if (lend && !s->no_lending && can_spare_one(s)) {
 		struct iovec all = { (void *)bytes.data, bytes.len };
 		ssize_t n = vmsplice(s->fd, &all, 1, SPLICE_F_NONBLOCK);
 
@@ -126,6 +169,9 @@ void spout_close(struct spout *s)
 {
 	uint64_t taken = spout_taken(s);
 
+	finish_behind();
+	helper_close(behind.helper);
+	behind.helper = NULL;
 	for (struct used used; queue_pop(&s->loans, &used);) {
 		if (used.free_at > taken)
 			queue_push(&orphans, &used);

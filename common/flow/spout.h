@@ -2,6 +2,8 @@
  * may. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/queue.h"
 
 #define SPOUT_BUFFERS 5
@@ -12,7 +14,7 @@ struct spout {
 
 	/* The rest is private. */
 	int fd, nonblocking;
-	bool is_pipe, no_lending;
+	bool is_pipe, is_file, no_lending;
 	uint64_t lent_until;
 	struct queue loans;
 	struct buf spares[SPOUT_BUFFERS];
@@ -20,12 +22,13 @@ struct spout {
 };
 
 /* Owns fd. */
-void spout_open(struct spout *s, int fd, bool is_pipe);
+void spout_open(struct spout *s, int fd, mode_t mode);
 
 /*
  * Writes what fits and returns how much, or dies. lend has the pipe refer to the bytes instead of
  * copying them. That is safe only if the reader is known to read(2) them: one that splices them on
- * would see later changes. Give their buffer to spout_recycle.
+ * would see later changes. To a file, lent bytes are written in the background, and count as taken at
+ * once. Give their buffer to spout_recycle.
  */
 size_t spout_write(struct spout *s, struct span bytes, bool lend);
 
