@@ -7,8 +7,11 @@
 VERSION = 0.1.0
 PREFIX ?= /usr/local
 B ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g $(if $(SANITIZE),,$(LTO))
 PKG_CONFIG ?= pkg-config
+
+# A record passes through several modules, so GCC optimises each program as a whole.
+LTO := $(if $(findstring Free Software,$(shell $(CC) --version)),-flto=auto -ffat-lto-objects)
 
 WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wvla -Wundef -Wpointer-arith $(if $(WERROR),-Werror)
@@ -82,7 +85,7 @@ clean:
 	rm -rf '$(B)'
 
 cflags:
-	@echo $(ALL_CFLAGS)
+	@echo $(filter-out $(LTO),$(ALL_CFLAGS))
 
 .SECONDEXPANSION:
 $(B)/bin/%: $$(call objects_of,$$(call sources_of,$$*)) $(B)/common.a
@@ -100,7 +103,7 @@ FUZZ_LIBS = -Wl,--wrap=die_usage,--wrap=xalloc $(call libs_of,)
 
 $(B)/t/tools/fuzz-replay: $(B)/obj/t/fuzz/replay.o $(FUZZ_OBJECTS) $(B)/common.a
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(FUZZ_LIBS)
+	$(LINK) -fno-lto -o $@ $^ $(FUZZ_LIBS)
 
 $(B)/t/fuzzer: $(FUZZ_OBJECTS) $(B)/common.a
 	@mkdir -p $(@D)
@@ -108,11 +111,11 @@ $(B)/t/fuzzer: $(FUZZ_OBJECTS) $(B)/common.a
 
 $(B)/t/tools/%: $(B)/obj/t/tools/%.o $(B)/common.a
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(call libs_of,t/tools/$*.c)
+	$(LINK) -fno-lto -o $@ $^ $(call libs_of,t/tools/$*.c)
 
 $(B)/t/%: $(B)/obj/t/unit/%.o $(B)/common.a
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(call libs_of,t/unit/$*.c)
+	$(LINK) -fno-lto -o $@ $^ $(call libs_of,t/unit/$*.c)
 
 $(B)/common.a: $(call objects_of,$(call buildable,$(COMMON)))
 	@rm -f $@

@@ -107,6 +107,16 @@ check 'records survive the removal of DEST under a running sink' '
 	rm -r out && echo 1 >&3 && end_feed && tally 2 out
 '
 
+check 'files that are removed while not held open tear no record, and the loss is counted' '
+	genlog --routes 40 60000 >plain && typed --routes 40 60000 >input &&
+	feed "exec prlimit --nofile=40 hdfsput-route \"out/%{type}\" 2>err" &&
+	head -n 30000 input >&3 && wait_until "test \$(ls out | wc -l) = 40" &&
+	kill -STOP $pid && rm out/*/.*.tmp && kill -CONT $pid &&
+	tail -n 30000 input >&3 && status_is 65 end_feed &&
+	tally --allow lost --routed --expect plain 60000 out &&
+	said "$((60000 - $(cat out/*/* | wc -l))) lost"
+'
+
 check 'a DEST that is not mounted is waited for, and one that is gone can be given up' '
 	leave_open out && mv out away && status_is 75 resume out 2>err && grep -q -- --adopt err &&
 	cp -a queue copy && mv away out && resume out && tally 10 out &&

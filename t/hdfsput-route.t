@@ -61,6 +61,19 @@ check 'a finished input that is filed by the clock says so, unless a spool knew 
 	echo one | spool | hdfsput-route "out/%Y" 2>err && test ! -s err
 '
 
+check 'records with the same headers go by their own arrival times' '
+	echo 0 | spool put queue && sleep 0.01 && echo 1 | spool put queue &&
+	spool get --once queue | hdfsput-route out/%t && test "$(ls out | wc -l)" = 2 && tally 2 out
+'
+
+check 'records of any length cross the blocks of a file whole' '
+	for size in 100 4096 20000 70000; do
+		genlog --routes 2 --size $size $((2000000 / size)) >log && rm -rf out &&
+		rxhdr -n type "\"type\":\"(\w+)" log | hdfsput-route "out/%{type}" &&
+		tally --routed --expect log $((2000000 / size)) out || exit
+	done
+'
+
 check 'mistakes on the command line are named' '
 	refuses HDFSPUT_DEST hdfsput-route &&
 	refuses "%Q" hdfsput-route out/%Q &&

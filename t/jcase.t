@@ -118,6 +118,17 @@ check 'logs of every shape' '
 	done
 '
 
+check 'a file gets a long output in order, and a write that fails is reported' '
+	genlog 20000 >log && genlog --camel 20000 >expect && echo first >actual &&
+	jcase -f type -o camel log >>actual && { echo first && cat expect; } | cmp - actual &&
+	trap "" XFSZ &&
+	for limit in 300000 $(($(wc -c <expect) - 1)); do
+		status_is 74 prlimit --fsize=$limit jcase -f type -o camel log >actual 2>err &&
+		said "cannot write the output: File too large" &&
+		head -c $limit expect | cmp - actual || exit
+	done
+'
+
 check '--raw keeps a line from forging headers' '
 	turns "@@a=b\t$(t a_b)" "@@\t@@a=b\t$(t a_b)" jcase --raw -f t -o camel
 '

@@ -42,6 +42,13 @@ check 'a failure gives its status, and the batch is not lost' '
 	fails 65 "without a newline" cat /dev/zero
 '
 
+check 'what came before a failure is in the output file' '
+	genlog 5000 >log &&
+	status_is 3 via -f log sh -c "mkdir 1 || mkdir 2 || exit 3; cat" >out 2>err &&
+	test -s out && { cat out && rejects_of via | cut -f 2; } >all &&
+	head -n "$(wc -l <all)" log | cmp - all
+'
+
 check 'a line comes out while input is still open' '
 	mkfifo in && spawn "via tr a b <in >out" && exec 3>in &&
 	echo a >&3 && wait_until "grep -q b out"

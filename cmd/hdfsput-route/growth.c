@@ -235,7 +235,8 @@ static void recover_from_failed_write(struct growth *g, struct retry *trouble)
 	}
 }
 
-/* Writes the first len pending bytes, and forgets all but the last record, if that has kept bytes. */
+/* Writes the first len pending bytes, and forgets all but the last record, if that has kept bytes.
+ */
 static void write_pending(struct growth *g, size_t len, size_t kept, size_t block)
 {
 	struct retry trouble = { 0 };

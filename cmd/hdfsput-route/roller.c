@@ -12,7 +12,7 @@
 #include "settings.h"
 
 /* A route writes when it has filled a block, which is smaller the more routes share the memory. */
-#define LARGEST_BLOCK (128 * KIB)
+#define LARGEST_BLOCK (64 * KIB)
 #define SMALLEST_BLOCK (4 * KIB)
 #define SHARED_MEMORY (6 * MIB)
 

@@ -7,7 +7,7 @@
 #include "base/queue.h"
 #include "frame.h"
 
-#define CACHE_SIZE (3 * MIB)
+#define CACHE_SIZE (5 * MIB / 2)
 
 /* Milliseconds. A disk that takes longer is slow. */
 #define QUICK_SYNC 2

@@ -136,7 +136,7 @@ static bool sync_is_urgent(const struct intake *i)
 	const struct tail *t = i->tail;
 
 	return i->ended || !i->reading || inlet_awaited(i->inlet) ||
-	       (i->cache && t->end.bytes - t->durable.bytes >= CACHE_SIZE / 3);
+	       (i->cache && t->end.bytes - t->durable.bytes >= CACHE_SIZE * 2 / 5);
 }
 
 static void sync_if_due(struct intake *i)

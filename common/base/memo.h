@@ -4,7 +4,10 @@
  */
 #pragma once
 
-#include "base/hash.h"
+#define XXH_INLINE_ALL /* for a short key, a call would cost as much as the hash */
+#include <xxhash.h>
+
+#include "base/buf.h"
 
 #define MEMO_SLOTS 2048
 
@@ -20,7 +23,9 @@ struct memo {
 
 static inline struct memo_slot *memo_slot(struct memo *m, struct span key)
 {
-	return &m->slots[key.len < sizeof(m->slots->bytes) ? hash_of(key, 0) % MEMO_SLOTS : 0];
+	bool fits = key.len < sizeof(m->slots->bytes);
+
+	return &m->slots[fits ? XXH3_64bits(key.data, key.len) % MEMO_SLOTS : 0];
 }
 
 /* Empty if the answer is not there. */

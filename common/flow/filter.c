@@ -127,7 +127,9 @@ static void filter_batch(const struct batch *batch)
 
 	loop.mark = batch->mark;
 	loop.mark.records = 0;
-	buf_room(&loop.lines, batch->lines.len + batch->lines.len / 4);
+
+	/* Only the part that is used takes memory, as long as the buffer never has to move. */
+	buf_room(&loop.lines, 2 * BATCH_SIZE);
 	for (struct span rest = batch->lines, line; span_split(&rest, '\n', &line);) {
 		stats->in += uncounted;
 		if (filter->raw)

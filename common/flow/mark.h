@@ -44,7 +44,8 @@ struct mark {
 	uint32_t records;
 	uint32_t flags;
 
-	/* hash_of the lines with seed 0, if the sender has it at hand. In a received mark it is 0. */
+	/* hash_of the lines with seed 0, if the sender has it at hand. In a received mark it is 0.
+	 */
 	uint64_t known_hash;
 };
 

@@ -172,8 +172,9 @@ static bool write_item(struct outlet *out, struct item *item)
 	if (marks_are_waiting(out))
 		return false;
 	if (item->bytes.len)
-		item->done += spout_write(&out->spout, span_skip(buf_span(&item->bytes), item->done),
-		                          out->link.met || (out->is_file && !out->marking));
+		item->done +=
+			spout_write(&out->spout, span_skip(buf_span(&item->bytes), item->done),
+		                    out->link.met || (out->is_file && !out->marking));
 	if (item->done < item->bytes.len)
 		return false;
 	if (item->message.kind == MESSAGE_MARK && !out->link.met && !(mark->flags & MARK_MORE))

@@ -61,7 +61,10 @@ void spout_open(struct spout *s, int fd, mode_t mode)
 	bool is_pipe = S_ISFIFO(mode);
 	char path[32];
 
-	*s = (struct spout){ .fd = fd, .is_pipe = is_pipe, .is_file = S_ISREG(mode), .loans = QUEUE_OF(struct used) };
+	*s = (struct spout){ .fd = fd,
+		             .is_pipe = is_pipe,
+		             .is_file = S_ISREG(mode),
+		             .loans = QUEUE_OF(struct used) };
 
 	/* Opened anew, because O_NONBLOCK on fd would also hit whoever shares it. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -79,7 +82,8 @@ static void keep(struct spout *s, struct buf *b)
 
 static void reclaim(struct spout *s)
 {
-	uint64_t taken = queue_count(&s->loans) ? spout_taken(s) - (s->is_file ? behind.bytes.len : 0) : 0;
+	uint64_t taken =
+		queue_count(&s->loans) ? spout_taken(s) - (s->is_file ? behind.bytes.len : 0) : 0;
 
 	for (struct used *oldest; (oldest = queue_at(&s->loans, 0)) && oldest->free_at <= taken;) {
 		keep(s, &oldest->buf);
@@ -90,9 +94,9 @@ static void reclaim(struct spout *s)
 /* A buffer on loan is memory tied up, however little it holds. */
 static bool can_spare_one(struct spout *s)
 {
-	if (queue_count(&s->loans) >= SPOUT_BUFFERS)
+	if (queue_count(&s->loans) >= SPOUT_LOANS)
 		reclaim(s);
-	return queue_count(&s->loans) < SPOUT_BUFFERS;
+	return queue_count(&s->loans) < SPOUT_LOANS;
 }
 
 static ssize_t write_some(struct spout *s, struct span bytes, bool lend)

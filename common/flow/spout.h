@@ -6,7 +6,7 @@
 
 #include "base/queue.h"
 
-#define SPOUT_BUFFERS 5
+#define SPOUT_LOANS 4
 
 struct spout {
 	uint64_t written;
@@ -17,7 +17,7 @@ struct spout {
 	bool is_pipe, is_file, no_lending;
 	uint64_t lent_until;
 	struct queue loans;
-	struct buf spares[SPOUT_BUFFERS];
+	struct buf spares[SPOUT_LOANS + 2]; /* with one being written and one being filled */
 	size_t spare_count;
 };
 
@@ -27,8 +27,8 @@ void spout_open(struct spout *s, int fd, mode_t mode);
 /*
  * Writes what fits and returns how much, or dies. lend has the pipe refer to the bytes instead of
  * copying them. That is safe only if the reader is known to read(2) them: one that splices them on
- * would see later changes. To a file, lent bytes are written in the background, and count as taken at
- * once. Give their buffer to spout_recycle.
+ * would see later changes. To a file, lent bytes are written in the background, and count as taken
+ * at once. Give their buffer to spout_recycle.
  */
 size_t spout_write(struct spout *s, struct span bytes, bool lend);
 

@@ -164,7 +164,7 @@ static void set_transfer(CURL *curl, struct transfer *t)
 	curl_easy_setopt(curl, CURLOPT_READDATA, t);
 	curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, seek_body);
 	curl_easy_setopt(curl, CURLOPT_SEEKDATA, t);
-	curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 256 * 1024L);
+	curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 128 * 1024L);
 }
 
 static struct curl_slist *add_header(struct curl_slist *headers, const char *header)

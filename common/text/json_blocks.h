@@ -246,9 +246,10 @@ INLINE void match_keys(block b, const char *p, uint64_t keys, struct json_scan *
 TARGET const char *SCANNER(struct json_scan *scan)
 {
 	const char *p = scan->text.data, *end = span_end(scan->text);
-	struct carry c = {
-		.in_object = -(uint64_t)(*p == '{'), .outermost = UINT64_MAX, .expecting = 1, .depth = 1
-	};
+	struct carry c = { .in_object = -(uint64_t)(*p == '{'),
+		           .outermost = UINT64_MAX,
+		           .expecting = 1,
+		           .depth = 1 };
 
 	/* The first bracket is settled here. */
 	scan->stack[1] = *p;

@@ -5,12 +5,14 @@ from dataclasses import replace
 from harness import Job, case
 from harness.jobs import PROGRAMS, TO_SPOOL, copy_floor, delivered, flume_agent
 
+SMALL_FILES = 200
+API = "http://127.0.0.1:$WEBHDFS_PORT/webhdfs/v1"
+CREATE = "op=CREATE&createflag=create,sync_block&user.name=$(id -un)"
 
-@case("hadoop/3-routes", headline=True)
-def three_routes(bench):
-    """The main pipeline into HDFS"""
+
+def job_maker(bench):
+    """Start Hadoop, and return a function that makes a Job which writes to its /out."""
     bench.need(PROGRAMS)
-    log = bench.log()
     hadoop = bench.server("scripts/hadoop")
 
     def job(name, script, check):
@@ -18,20 +20,46 @@ def three_routes(bench):
         fetch = f"{hadoop} fs -get /out out && find out -name '.*.crc' -delete"
         return Job(name, script, f"{fetch} && {check}", prepare=f"{hadoop} fs -rm -r -f /out")
 
+    return job
+
+
+def pipeline(log):
+    return f'cat {log} | {TO_SPOOL} | hdfsput-route "$WEBHDFS_URL/out/%{{logType}}"'
+
+
+@case("hadoop/3-routes", headline=True)
+def three_routes(bench):
+    """The main pipeline into HDFS"""
+    job = job_maker(bench)
+    log = bench.log()
     routed = delivered(bench.records)
-    ours = job(
-        "Penstock",
-        f'cat {log} | {TO_SPOOL} | hdfsput-route "$WEBHDFS_URL/out/%{{logType}}"',
-        routed,
-    )
+    ours = job("Penstock", pipeline(log), routed)
     curl = job(
-        "bare curl upload",
-        f'curl -fsSL -T {log} "http://127.0.0.1:$WEBHDFS_PORT/webhdfs/v1/out/log'
-        '?op=CREATE&createflag=create,sync_block&user.name=$(id -un)"',
-        f"cmp {log} out/log",
+        "bare curl upload", f'curl -fsSL -T {log} "{API}/out/log?{CREATE}"', f"cmp {log} out/log"
     )
     agent = flume_agent(bench, "main.conf", "sink:type=hdfs/EventDrainSuccessCount", bench.records)
     flume = replace(job("Flume, file channel", f"LOG={log} {agent}", routed), slow=True)
 
     bench.measure(curl)  # Otherwise the first contender would pay for warming Hadoop's JVMs.
     bench.compare(ours, curl, copy_floor(log), flume)
+
+
+@case("hadoop/small-files")
+def small_files(bench):
+    """The same into 200 directories, with about twenty records each"""
+    job = job_maker(bench)
+    count = 20 * SMALL_FILES
+    ours = job(
+        "Penstock",
+        pipeline(bench.log(count, routes=SMALL_FILES)),
+        delivered(count, f"--routes {SMALL_FILES}"),
+    )
+    small = bench.log(20)
+    upload = f'curl -fsSL -Z --parallel-max 16 -T {small} "{API}/out/[1-{SMALL_FILES}]/f?{CREATE}"'
+    curl = job(
+        "curl, 16 at once, with no renames",
+        upload,
+        f"test $(cat out/*/f | wc -l) = {count}",
+    )
+    bench.measure(curl)
+    bench.compare(ours, curl)

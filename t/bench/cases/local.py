@@ -74,6 +74,12 @@ def ten_lines(bench):
     against_floor(bench, 10, USUAL_SIZE)
 
 
+@case("local/tenfold")
+def tenfold(bench):
+    """The same on ten times as many records"""
+    against_floor(bench, 10 * bench.records, USUAL_SIZE)
+
+
 def add_size(name, size):
     @case(f"local/{name}", title=f"The same on records of {size:,} bytes")
     def run(bench):
