@@ -17,6 +17,15 @@
 #define DESCRIPTORS_KEPT 768
 #define DESCRIPTORS_LEFT 256
 
+/* Blocks are smaller, the more pieces share the memory. */
+#define LARGEST_BLOCK (64 * KIB)
+#define SMALLEST_BLOCK (4 * KIB)
+#define SHARED_MEMORY (6 * MIB)
+
+/* Thousands of pieces take more than that, at the smallest block each. */
+#define BUFFER_LIMIT (40 * MIB)
+#define LIMIT_PER_PIECE KIB
+
 /* Write-back starts after so many blocks, so that a checkpoint finds little left to wait for. */
 #define WRITE_BACK_BLOCKS 16
 #define WRITE_BACK_LEAST (256 * KIB)
@@ -33,6 +42,7 @@
 
 static void (*stall)(const struct retry *trouble);
 static size_t descriptors, descriptors_kept;
+static size_t growing, block;
 static uint64_t staged_bytes;
 
 static struct {
@@ -90,6 +100,11 @@ bool growth_is_cramped(void)
 	return ballast.folder && !ballast.held;
 }
 
+size_t growth_buffer_limit(void)
+{
+	return (ballast.folder ? BALLAST_SIZE / 2 : BUFFER_LIMIT) + LIMIT_PER_PIECE * growing;
+}
+
 uint64_t growth_staged(void)
 {
 	return staged_bytes;
@@ -111,8 +126,16 @@ void growth_close(void)
 		drop_ballast(s->folder);
 }
 
+static void fit_block(void)
+{
+	for (block = LARGEST_BLOCK; block > SMALLEST_BLOCK && block * growing > SHARED_MEMORY;)
+		block /= 2;
+}
+
 void growth_start(struct growth *g, struct piece *p)
 {
+	growing++;
+	fit_block();
 	*g = (struct growth){ .piece = p, .fd = -1 };
 	p->staged = p->place->store || !encoder_is_plain(p->encoding);
 	if (p->staged)
@@ -235,9 +258,8 @@ static void recover_from_failed_write(struct growth *g, struct retry *trouble)
 	}
 }
 
-/* Writes the first len pending bytes, and forgets all but the last record, if that has kept bytes.
- */
-static void write_pending(struct growth *g, size_t len, size_t kept, size_t block)
+/* Writes the first len pending bytes. The last kept bytes, a record or none, stay pending. */
+static void write_pending(struct growth *g, size_t len, size_t kept)
 {
 	struct retry trouble = { 0 };
 	size_t whole = g->pending.len - kept;
@@ -267,20 +289,25 @@ static void write_pending(struct growth *g, size_t len, size_t kept, size_t bloc
 		let_go(g);
 }
 
-void growth_write_blocks(struct growth *g, size_t block, size_t last_len)
+bool growth_fills_block(const struct growth *g)
+{
+	return ((g->written + g->ahead) ^ (g->written + g->pending.len)) >= block;
+}
+
+void growth_write_blocks(struct growth *g, size_t last_len)
 {
 	size_t beyond = (g->written + g->pending.len) & (block - 1);
 
 	if (beyond && beyond < last_len && last_len <= LONGEST_KEPT)
-		write_pending(g, g->pending.len - beyond, last_len, block);
+		write_pending(g, g->pending.len - beyond, last_len);
 	else
-		write_pending(g, g->pending.len, 0, block);
+		write_pending(g, g->pending.len, 0);
 }
 
 void growth_flush(struct growth *g)
 {
 	if (g->pending.len)
-		write_pending(g, g->pending.len, 0, 0);
+		write_pending(g, g->pending.len, 0);
 }
 
 void growth_prepare_sync(struct growth *g, struct syncset *set)
@@ -308,4 +335,6 @@ void growth_end(struct growth *g)
 	staged_bytes -= g->piece->staged ? g->written : 0;
 	let_go(g);
 	buf_free(&g->pending);
+	growing--;
+	fit_block();
 }

@@ -28,17 +28,14 @@ void growth_init(void (*stall)(const struct retry *trouble));
 /* Unless the piece is staged, it must be committed to the journal before the first flush. */
 void growth_start(struct growth *g, struct piece *p);
 
-/* Whether the pending bytes reach the end of a block of the file. Its size is a power of two. */
-static inline bool growth_fills_block(const struct growth *g, size_t block)
-{
-	return ((g->written + g->ahead) ^ (g->written + g->pending.len)) >= block;
-}
+/* Whether the pending bytes reach the end of a block of the file. */
+bool growth_fills_block(const struct growth *g);
 
 /*
  * Then writes up to there, since whole blocks cost the kernel about half as much as odd lengths.
  * last_len is the size of the last record.
  */
-void growth_write_blocks(struct growth *g, size_t block, size_t last_len);
+void growth_write_blocks(struct growth *g, size_t last_len);
 
 /* Writes all that is pending. Like any write here, it goes on trying for as long as it takes. */
 void growth_flush(struct growth *g);
@@ -47,6 +44,9 @@ void growth_flush(struct growth *g);
 void growth_prepare_sync(struct growth *g, struct syncset *set);
 
 void growth_end(struct growth *g);
+
+/* How much memory pending bytes may take, in all, before they have to be flushed. */
+size_t growth_buffer_limit(void);
 
 /* What growing pieces have staged. */
 uint64_t growth_staged(void);

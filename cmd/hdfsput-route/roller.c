@@ -11,15 +11,6 @@
 #include "publisher.h"
 #include "settings.h"
 
-/* A route writes when it has filled a block, which is smaller the more routes share the memory. */
-#define LARGEST_BLOCK (64 * KIB)
-#define SMALLEST_BLOCK (4 * KIB)
-#define SHARED_MEMORY (6 * MIB)
-
-/* All routes write when their buffers take this much, and a little for each. */
-#define BUFFER_LIMIT (40 * MIB)
-#define LIMIT_PER_ROUTE KIB
-
 /* Each unpublished piece costs some memory. */
 #define PIECES_MAX 131072
 
@@ -57,7 +48,6 @@ static struct map tokens;        /* that have changed since the last checkpoint,
 static struct memo shortcuts;
 static uint64_t closings;
 static size_t closed_count;
-static size_t block = LARGEST_BLOCK;
 static size_t buffered; /* the capacity of all buffers */
 static int64_t idle_check = NEVER;
 static int64_t event_time; /* the latest so far */
@@ -144,9 +134,6 @@ static struct route *open_route(int64_t now, int64_t wall)
 	struct route *r = xalloc(sizeof(*r));
 	struct piece *p = piece_new(state);
 
-	for (block = LARGEST_BLOCK;
-	     block > SMALLEST_BLOCK && block * open_routes.count > SHARED_MEMORY;)
-		block /= 2;
 	e->value = r;
 	r->key = e->key;
 	r->opened = now;
@@ -187,12 +174,12 @@ static void add_record(struct route *r, int64_t wall)
 	else if (g->records == settings.roll_count)
 		close_route(r, BY_COUNT);
 
-	if (growth_fills_block(g, block)) {
+	if (growth_fills_block(g)) {
 		if (!g->written)
 			announce();
-		growth_write_blocks(g, block, g->pending.len - before);
+		growth_write_blocks(g, g->pending.len - before);
 	}
-	if (buffered > BUFFER_LIMIT + LIMIT_PER_ROUTE * open_routes.count)
+	if (buffered > growth_buffer_limit())
 		flush_all();
 }
 

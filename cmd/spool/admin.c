@@ -129,14 +129,10 @@ int run_rewind(const struct options *o)
 	struct cursor c;
 	struct scan scan;
 	struct frame f;
-	int64_t gone_until;
 
 	open_existing(o, &tail, &c);
-	scan_open(&scan, tail.dir, scan_oldest(tail.dir, &gone_until));
-	if (o->since && !o->partial && gone_until && since <= gone_until)
-		die(STATUS_DATA,
-		    "'%s' no longer has the records up to %s; --partial rewinds to the oldest",
-		    o->dir, units_time(gone_until).text);
+	options_check_since(o, since, tail.dir);
+	scan_open(&scan, tail.dir, scan_oldest(tail.dir, NULL));
 	scan.since = since;
 
 	uint64_t before = c.place.records;

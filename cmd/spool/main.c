@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cursor.h"
 #include "flow/source.h"
+#include "scan.h"
 #include "spool.h"
 #include "text/timestamp.h"
 
@@ -52,6 +53,17 @@ int64_t options_time(const char *text, int64_t otherwise)
 	die_usage("'%s' is no time: write 2027-01-31T08:00, @SECONDS since 1970, or 2h for that "
 	          "long ago",
 	          text);
+}
+
+void options_check_since(const struct options *o, int64_t since, const char *dir)
+{
+	int64_t gone_until;
+
+	scan_oldest(dir, &gone_until);
+	if (o->since && !o->partial && gone_until && since <= gone_until)
+		die(STATUS_DATA,
+		    "'%s' no longer has the records up to %s; --partial begins with the oldest",
+		    o->dir, units_time(gone_until).text);
 }
 
 static const struct command *take_command(struct cli_list *operands)

@@ -80,18 +80,10 @@ int run_cat(const struct options *o)
 
 static void check_retained(const struct options *o, const struct range *range, const char *dir)
 {
-	int64_t gone_until;
-
-	scan_oldest(dir, &gone_until);
 	if (range->since > range->until)
 		die_usage("--since is later than --until");
-	if (o->partial)
-		return;
-	if (o->since && gone_until && range->since <= gone_until)
-		die(STATUS_DATA,
-		    "'%s' no longer has the records up to %s; --partial gives the rest", o->dir,
-		    units_time(gone_until).text);
-	if (o->until && range->until > clock_wall())
+	options_check_since(o, range->since, dir);
+	if (o->until && !o->partial && range->until > clock_wall())
 		die(STATUS_DATA, "%s has not come yet; --partial gives what there is so far",
 		    units_time(range->until).text);
 }

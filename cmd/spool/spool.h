@@ -20,6 +20,9 @@ const char *options_cursor(const struct options *o);
 /* Reads a --since or --until, which may be NULL. */
 int64_t options_time(const char *text, int64_t otherwise);
 
+/* Dies if records from since on have been deleted, unless --partial or no --since was given. */
+void options_check_since(const struct options *o, int64_t since, const char *dir);
+
 int run_stage(const struct options *o);
 int run_put(const struct options *o);
 int run_get(const struct options *o);

@@ -7,9 +7,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/helper.h"
 #include "base/io.h"
 #include "base/waiter.h"
+#include "flow/behind.h"
 
 /* Below this, copying is cheaper than pinning pages, and packs the pipe better. */
 #define WORTH_LENDING (64 * KIB)
@@ -21,40 +21,6 @@ struct used {
 
 /* Buffers that a pipe may still refer to. free() would write in them, so they stay until exit. */
 static struct queue orphans = { .size = sizeof(struct used) };
-
-/* The one write to a file that is going on in the background. */
-static struct {
-	struct helper *helper;
-	int fd, error;
-	struct span bytes;
-} behind;
-
-static void write_behind(void *arg)
-{
-	(void)arg;
-	behind.error = io_write(behind.fd, behind.bytes.data, behind.bytes.len) < 0 ? errno : 0;
-}
-
-static void finish_behind(void)
-{
-	if (!behind.bytes.len)
-		return;
-	helper_done(behind.helper, true);
-	behind.bytes.len = 0;
-	errno = behind.error;
-	if (errno)
-		die(STATUS_IO, "cannot write the output: %m");
-}
-
-static void start_behind(int fd, struct span bytes)
-{
-	if (!behind.helper)
-		behind.helper = helper_open();
-	behind.fd = fd;
-	behind.bytes = bytes;
-	diag_last_act = finish_behind;
-	helper_start(behind.helper, write_behind, NULL);
-}
 
 void spout_open(struct spout *s, int fd, mode_t mode)
 {
@@ -82,8 +48,10 @@ static void keep(struct spout *s, struct buf *b)
 
 static void reclaim(struct spout *s)
 {
-	uint64_t taken =
-		queue_count(&s->loans) ? spout_taken(s) - (s->is_file ? behind.bytes.len : 0) : 0;
+	if (!queue_count(&s->loans))
+		return;
+
+	uint64_t taken = spout_taken(s) - (s->is_file ? behind_unfinished() : 0);
 
 	for (struct used *oldest; (oldest = queue_at(&s->loans, 0)) && oldest->free_at <= taken;) {
 		keep(s, &oldest->buf);
@@ -101,10 +69,10 @@ static bool can_spare_one(struct spout *s)
 
 static ssize_t write_some(struct spout *s, struct span bytes, bool lend)
 {
-	finish_behind();
+	behind_finish();
 	lend &= bytes.len >= WORTH_LENDING;
 	if (lend && s->is_file) {
-		start_behind(s->fd, bytes);
+		behind_write(s->fd, bytes);
 		s->lent_until = s->written + bytes.len;
 		return (ssize_t)bytes.len;
 	}
@@ -173,9 +141,7 @@ void spout_close(struct spout *s)
 {
 	uint64_t taken = spout_taken(s);
 
-	finish_behind();
-	helper_close(behind.helper);
-	behind.helper = NULL;
+	behind_close();
 	for (struct used used; queue_pop(&s->loans, &used);) {
 		if (used.free_at > taken)
 			queue_push(&orphans, &used);

@@ -6,6 +6,7 @@
 
 #include "base/queue.h"
 
+/* As many batches as fill a pipe. */
 #define SPOUT_LOANS 4
 
 struct spout {
