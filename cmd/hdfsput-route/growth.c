@@ -320,9 +320,12 @@ void growth_prepare_sync(struct growth *g, struct syncset *set)
 	/* Someone has cleared DEST out, but the descriptor still leads to the records. */
 	if (!p->staged && g->fd >= 0 && fstat(g->fd, &st) == 0 && !st.st_nlink)
 		move_to_staging(g);
+	if (g->name_synced && g->synced == g->written)
+		return;
 
 	char *path = path_of(g);
 
+	g->synced = g->written;
 	syncset_add_file(set, path, g->fd);
 	if (!g->name_synced)
 		syncset_add_parents(set, path, p->staged ? strlen(p->state->folder) : p->base_len);

@@ -19,7 +19,7 @@ struct growth {
 	int fd;
 	bool exists, name_synced;
 	size_t ahead; /* the start of a pending record that is in the file too */
-	uint64_t sent_to_disk;
+	uint64_t sent_to_disk, synced;
 };
 
 /* stall is called to pass the time until trouble->due, when nothing can be written. */

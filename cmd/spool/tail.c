@@ -298,10 +298,14 @@ bool tail_roll(struct tail *t)
 	char *path = segment_path(t->dir, number);
 	struct frame head;
 
-	tail_sync(t);
+	/* The old segment and the draft are synced side by side, and both before the rename. */
+	tail_start_sync(t);
 
-	bool made =
-		write_head(t, draft, &head, number) && rename(draft, path) == 0 && enter(t, number);
+	bool made = write_head(t, draft, &head, number);
+
+	if (made)
+		tail_sync(t);
+	made = made && rename(draft, path) == 0 && enter(t, number);
 
 	if (!made && !file_disk_full())
 		die(STATUS_IO, "cannot make '%s': %m", path);

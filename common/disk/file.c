@@ -71,7 +71,7 @@ int file_make_folders(const char *folder, mode_t mode)
 	int result = 0;
 
 	for (char *at = path; *at && !result; at++) {
-		if (*at != '/' || at == path)
+		if (*at != '/' || at == path || !at[1])
 			continue;
 		*at = 0;
 		if (stat(path, &st))

@@ -27,6 +27,11 @@ def pipeline(log):
     return f'cat {log} | {TO_SPOOL} | hdfsput-route "$WEBHDFS_URL/out/%{{logType}}"'
 
 
+def bare_upload(job, log):
+    script = f'curl -fsSL -T {log} "{API}/out/log?{CREATE}"'
+    return job("bare curl upload", script, f"cmp {log} out/log")
+
+
 @case("hadoop/3-routes", headline=True)
 def three_routes(bench):
     """The main pipeline into HDFS"""
@@ -34,14 +39,23 @@ def three_routes(bench):
     log = bench.log()
     routed = delivered(bench.records)
     ours = job("Penstock", pipeline(log), routed)
-    curl = job(
-        "bare curl upload", f'curl -fsSL -T {log} "{API}/out/log?{CREATE}"', f"cmp {log} out/log"
-    )
+    curl = bare_upload(job, log)
     agent = flume_agent(bench, "main.conf", "sink:type=hdfs/EventDrainSuccessCount", bench.records)
     flume = replace(job("Flume, file channel", f"LOG={log} {agent}", routed), slow=True)
 
     bench.measure(curl)  # Otherwise the first contender would pay for warming Hadoop's JVMs.
     bench.compare(ours, curl, copy_floor(log), flume)
+
+
+@case("hadoop/tenfold")
+def tenfold(bench):
+    """The same on ten times as many records, so that files roll and upload during ingest"""
+    job = job_maker(bench)
+    count = 10 * bench.records
+    log = bench.log(count)
+    bench.measure(bare_upload(job, bench.log()))
+    ours = job("Penstock", pipeline(log), delivered(count))
+    bench.compare(ours, bare_upload(job, log), copy_floor(log))
 
 
 @case("hadoop/small-files")
