@@ -67,6 +67,8 @@ round() {
 			cut_short "$program" "$operation" "$script" || return
 		[ "$strict" = 0 ] || { forget-names names disk && sync -f disk; } || return
 	done 8<plan
+	# A cut can leave the log ending in mid-line, and taildir waits for such a line's end.
+	[ -z "$(tail -c 1 "$dir/log" | tr '\0' x)" ] || echo end >>"$dir/log"
 	sh -c "$script" 2>>cuts.err || fail "round $1 ($2) needs help to restart: $(cat plan)"
 }
 
