@@ -75,8 +75,10 @@ check() {
 	t_sweep "$t_case/spared"
 	rig_halt_all "$t_case/rigs"
 
+	# A program that is killed during its leak check leaves this one line, which is no finding.
 	for t_report in "$t_case"/sanitizer.*; do
-		[ -e "$t_report" ] && cat "$t_report" >>"$t_log" && t_status=1
+		grep -sv '^==[0-9]*==Unable to get registers from thread' "$t_report" >>"$t_log" &&
+			t_status=1
 	done
 	if [ "$t_status" != 0 ]; then
 		t_failed=$((t_failed + 1))

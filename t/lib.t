@@ -34,6 +34,12 @@ check 'a sanitizer report fails a case that ignores the exit status' '
 	grep Sanitizer err
 '
 
+check 'a leak check that a kill cut short is no report, unless it says more' '
+	echo "==2==Unable to get registers from thread 1." >notice &&
+	echo "check killed \"cp $PWD/notice ../sanitizer.1\"" >script && inner <script &&
+	echo "==2==ERROR: LeakSanitizer: detected memory leaks" >>notice && status_is 1 inner <script
+'
+
 check 'signal reaches one stage or all, and crash leaves none' '
 	spawn "sleep 100 | tail -f /dev/null" &&
 	wait_until "pids_of $pid tail | grep -q ." &&
